@@ -1,0 +1,1 @@
+"""What is waiting, what is finished, and when each host may be asked again."""

@@ -1,0 +1,87 @@
+"""The JSON in which every back end stores the model. Defaults are left out, to save space."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import MISSING, fields
+from typing import Any
+
+from crawlerproj.core.capture import Capture
+from crawlerproj.core.errors import UsageError
+from crawlerproj.frontier.model import HostState, Link, Visit
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_DEFAULTS: dict[type, list[tuple[str, object]]] = {
+    kind: [(field.name, field.default) for field in fields(kind)]
+    for kind in (Capture, HostState, Visit)
+}
+
+
+def _set_fields(value: Capture | HostState | Visit) -> dict[str, Any]:
+    return {
+        name: _set_fields(held) if isinstance(held, Capture) else held
+        for name, default in _DEFAULTS[type(value)]
+        if (held := getattr(value, name)) != default or default is MISSING
+    }
+
+
+def _capture(stored: dict[str, Any]) -> Capture:
+    if "original" in stored:
+        stored["original"] = _capture(stored["original"])
+    return Capture(**stored)
+
+
+def encode_capture(capture: Capture) -> str:
+    return _encode(_set_fields(capture))
+
+
+def decode_capture(text: str | bytes) -> Capture:
+    return _capture(json.loads(text))
+
+
+def encode_visit(visit: Visit) -> str:
+    """Two lines: the visit, then its row, which is JSON already and so needs no escaping."""
+    stored = _set_fields(visit)
+    item = stored.pop("item", "")
+    return f"{_encode(stored)}\n{item}"
+
+
+def decode_visit(text: str) -> Visit:
+    head, _, item = text.partition("\n")
+    stored = json.loads(head)
+    if "capture" in stored:
+        stored["capture"] = _capture(stored["capture"])
+    return Visit(**stored, item=item or None)
+
+
+def encode_host(state: HostState) -> str:
+    return _encode(_set_fields(state))
+
+
+def decode_host(text: str | bytes) -> HostState:
+    return HostState(**json.loads(text))
+
+
+def encode_link(link: Link) -> str:
+    """All but the key, host and depth, which back ends keep apart, and the refusal."""
+    parts: list[object] = [link.url, link.referrer]
+    if link.chain or link.entries or link.is_sitemap or link.never_changes:
+        parts += [link.chain, link.entries, link.is_sitemap, link.never_changes]
+    return _encode(parts)
+
+
+def decode_link(key: bytes, host: str, depth: int, text: str | bytes) -> Link:
+    url, referrer, *rare = json.loads(text)
+    if not rare:
+        return Link(key, url, host, depth, referrer)
+    chain, entries, *flags = rare
+    return Link(key, url, host, depth, referrer, tuple(chain), tuple(entries), *flags)
+
+
+def check_identity(job: str, notes: Mapping[str, str], identity: Mapping[str, str]) -> None:
+    """Refuse to carry on a job with another job's command."""
+    for name, value in identity.items():
+        if notes.get(name, value) != value:
+            raise UsageError(
+                f"{job} holds another job: its {name} is {notes[name]}, not {value}. "
+                "Use a new job, or that job's arguments."
+            )
