@@ -1,0 +1,63 @@
+"""From a response to a row, the same way in every engine."""
+
+from crawlerproj.core.backoff import retry_after
+from crawlerproj.core.charset import decode_html, looks_like_html
+from crawlerproj.core.content_coding import decode_body
+from crawlerproj.core.errors import describe
+from crawlerproj.core.failures import FailureKind, FetchError, failure, http_error, timeout_error
+from crawlerproj.core.parser import Document, read_document
+from crawlerproj.core.reply import Reply
+from crawlerproj.core.result import ScrapeResult, timestamp
+
+MAX_BODY_BYTES = 32 * 1024 * 1024
+
+
+def check_status(reply: Reply) -> None:
+    """Raise `FetchError` for a 4xx or a 5xx."""
+    if reply.status >= 400:
+        raise http_error(reply.status, has_retry_after=retry_after(reply) is not None)
+
+
+def html_body(reply: Reply, *, max_size: int, timeout: float) -> bytes | None:
+    """The decompressed HTML of a successful response, or None if it holds none.
+
+    Raises `FetchError` if the page is not whole. That can be retryable, so engines call this as
+    part of an attempt.
+    """
+    if not 200 <= reply.status < 300 or (reply.media_type and not reply.declares_html):
+        return None
+    body = decode_body(reply, max_size)
+    if not reply.declares_html and not looks_like_html(body):
+        return None
+    if reply.truncated == "time":
+        raise timeout_error(timeout)
+    if reply.truncated:
+        raise failure(FailureKind.TOO_LARGE, f"body is over {max_size} bytes", status=reply.status)
+    return body
+
+
+def read_page(reply: Reply, html: bytes, *, backend: str = "auto") -> Document:
+    """Parse what `html_body` gave. Any failure is a `FetchError` with the response's status."""
+    try:
+        text, encoding = decode_html(html, reply.content_type)
+        return read_document(text, reply.url, backend=backend, encoding=encoding)
+    except FetchError as error:
+        raise FetchError(error.text, status=reply.status) from error
+    except Exception as error:
+        raise failure(FailureKind.PARSE, describe(error), status=reply.status) from error
+
+
+def page_row(url: str, status: int, document: Document | None, duration_ms: int) -> ScrapeResult:
+    """The row of a response that just came. `document` is None if it is not HTML."""
+    if document is None:
+        return ScrapeResult(url, status, None, 0, [], None, timestamp(), duration_ms)
+    title, words, links = document.title, document.word_count, list(document.links)
+    return ScrapeResult(url, status, title, words, links, None, timestamp(), duration_ms)
+
+
+def error_row(url: str, error: FetchError, duration_ms: int = 0) -> ScrapeResult:
+    return ScrapeResult(url, error.status, None, 0, [], error.text, timestamp(), duration_ms)
+
+
+def invalid_url() -> FetchError:
+    return failure(FailureKind.INVALID_URL, "not an http or https URL")
