@@ -1,0 +1,1 @@
+"""The commands that `scrapy` and `crawlerproj` gain, or whose stock form they replace."""

@@ -1,0 +1,84 @@
+"""Opening a job by the name that the user gave, and finding rows in it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from crawlerproj.core.errors import UsageError
+from crawlerproj.core.output import to_json
+from crawlerproj.core.redirects import MAX_HOPS
+from crawlerproj.core.urls import hostname, redact, repair
+from crawlerproj.frontier.keys import entry_key, page_key, sitemap_key
+from crawlerproj.frontier.model import Record
+from crawlerproj.frontier.protocol import Frontier, JobReader
+from crawlerproj.frontier.sqlite import SqliteFrontier, SqliteReader
+
+_REDIS_SCHEMES = ("redis://", "rediss://")
+
+
+def is_shared(job: str) -> bool:
+    """Whether `job` names a Redis server, not a folder."""
+    if "://" in job and not job.startswith(_REDIS_SCHEMES):
+        raise UsageError(f"{redact(job)} is neither a job folder nor a redis:// or rediss:// URL")
+    return "://" in job
+
+
+def new_frontier(job: str, lease_seconds: float) -> Frontier:
+    if not is_shared(job):
+        return SqliteFrontier(Path(job))
+    frontier: Frontier = _redis().RedisFrontier(job, lease_seconds=lease_seconds)
+    return frontier
+
+
+def read_job(job: str) -> JobReader:
+    reader: JobReader = _redis().RedisReader(job) if is_shared(job) else SqliteReader(Path(job))
+    return reader
+
+
+def find(reader: JobReader, url: str) -> Record | None:
+    """The record of a URL, spelled as a user might type it."""
+    repaired = repair(url)
+    if repaired is None:
+        return reader.record("", entry_key(redact(url)))
+    host = hostname(repaired)
+    keys = (make_key(repaired) for make_key in (entry_key, page_key, sitemap_key))
+    return next((record for key in keys if (record := reader.record(host, key))), None)
+
+
+def final_record(reader: JobReader, record: Record) -> Record:
+    """Where a record's redirects end, or the record itself."""
+    for _ in range(MAX_HOPS + 1):
+        visit = record.visit
+        if visit is None or visit.location is None or visit.next_key is None:
+            break
+        target = reader.record(hostname(visit.location), bytes.fromhex(visit.next_key))
+        if target is None:
+            break
+        record = target
+    return record
+
+
+def json_rows(record: Record) -> Iterator[str]:
+    """A record's rows, each as a line of JSON: none, one, or one for each list entry."""
+    item = record.visit.item if record.visit else None
+    if item is None:
+        return
+    yield item
+    for entry in record.link.entries[1:]:
+        yield to_json({**json.loads(item), "url": entry})
+
+
+def rows(record: Record) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in json_rows(record)]
+
+
+def _redis() -> ModuleType:
+    try:
+        from crawlerproj.frontier import redis
+    except ModuleNotFoundError as error:
+        if error.name != "redis":
+            raise
+        raise UsageError("a redis:// job needs the `redis` extra: crawlerproj[redis]") from error
+    return redis

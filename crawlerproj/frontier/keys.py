@@ -1,0 +1,31 @@
+"""The keys that say which links are one piece of work. They are stored, so they never change."""
+
+from xxhash import xxh3_128_digest
+
+from crawlerproj.core.canonical import canonical
+
+
+def page_key(url: str) -> bytes:
+    """In a crawl, URLs with one canonical form are one page."""
+    return _digest(canonical(url))
+
+
+def entry_key(url: str) -> bytes:
+    """In a list, a user who gives two spellings of a page wants both checked."""
+    return _digest(f"entry {url}")
+
+
+def sitemap_key(url: str) -> bytes:
+    return _digest(f"sitemap {url}")
+
+
+def hop_key(source: bytes, url: str, epoch: int) -> bytes:
+    """For a redirect that must be followed even if its target was seen.
+
+    `epoch` tells a recrawl's hop from the first crawl's.
+    """
+    return _digest(f"hop {source.hex()} {epoch} {url}")
+
+
+def _digest(text: str) -> bytes:
+    return xxh3_128_digest(text.encode("utf-8", "surrogatepass"))

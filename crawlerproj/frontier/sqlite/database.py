@@ -1,0 +1,92 @@
+"""Opening a job's database, and turning its failures into one clear line."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crawlerproj.core.errors import CrawlerError, UsageError, describe
+from crawlerproj.frontier.model import State
+
+FILE_NAME = "job.sqlite"
+FORMAT_VERSION = 1
+STATES = (State.WAITING, State.DONE, State.REFUSED, State.SKIPPED)
+WAITING, DONE, REFUSED, SKIPPED = range(len(STATES))
+
+_APPLICATION_ID = int.from_bytes(b"crwl")
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+
+
+@contextmanager
+def explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+            raise CrawlerError(f"the job in {folder} is damaged: {error}") from error
+        cause = describe(error) if isinstance(error, OSError) else error
+        raise CrawlerError(f"cannot use the job in {folder}: {cause}") from error
+
+
+def open_for_writing(folder: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(folder / FILE_NAME, check_same_thread=False)
+    try:
+        if _is_blank(connection):
+            if any(folder.glob("warc/*.warc.gz*")):
+                raise CrawlerError(f"the job in {folder} is damaged: its {FILE_NAME} is gone")
+            _create(connection)
+        _check_format(connection, folder)
+        # With a write-ahead log, NORMAL survives kill -9 whole. A power cut can undo the last
+        # commits, whose pages are then fetched again.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA cache_size = -65536")
+        connection.execute("PRAGMA wal_autocheckpoint = 16384")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def open_for_reading(folder: Path) -> sqlite3.Connection:
+    path = folder / FILE_NAME
+    if not path.is_file():
+        raise UsageError(f"{folder} is no job folder: it has no {FILE_NAME}")
+    uri = path.resolve().as_uri()
+    connection = sqlite3.connect(f"{uri}?mode=ro", uri=True, check_same_thread=False)
+    try:
+        _check_format(connection, folder)
+    except sqlite3.OperationalError:
+        connection.close()
+        if path.with_name(f"{FILE_NAME}-wal").exists():
+            raise
+        # On read-only media SQLite cannot make the log's index, and a closed job needs none.
+        connection = sqlite3.connect(f"{uri}?immutable=1", uri=True, check_same_thread=False)
+        _check_format(connection, folder)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _is_blank(connection: sqlite3.Connection) -> bool:
+    return connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.executescript(
+        f"BEGIN; {schema} PRAGMA application_id = {_APPLICATION_ID};"
+        f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+    )
+
+
+def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise CrawlerError(f"the job in {folder} is damaged: {FILE_NAME} is no job's database")
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise CrawlerError(
+            f"the job in {folder} has format {version}, and this crawlerproj reads up to "
+            f"{FORMAT_VERSION}: upgrade crawlerproj"
+        )

@@ -1,0 +1,278 @@
+"""The frontier's verbs on SQLite."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rbloom import Bloom
+
+from crawlerproj.core.capture import Capture
+from crawlerproj.frontier import codec
+from crawlerproj.frontier.model import (
+    Grant,
+    HostState,
+    Lease,
+    Link,
+    News,
+    Outcome,
+    Record,
+    Run,
+    State,
+)
+from crawlerproj.frontier.sqlite import database
+from crawlerproj.frontier.sqlite.database import REFUSED, STATES, WAITING
+from crawlerproj.frontier.sqlite.lock import FolderLock
+from crawlerproj.frontier.sqlite.reader import SqliteReader
+
+_BLOOM_KEYS = 10_000_000
+_BLOOM_ERROR_RATE = 0.02
+_INSERT = "INSERT INTO links (key, host, depth, state, label, link) VALUES (?, ?, ?, ?, ?, ?)"
+_REPLACE = "UPDATE links SET depth = ?, state = ?, label = ?, link = ? WHERE id = ?"
+
+
+@dataclass(slots=True)
+class _Host:
+    id: int
+    inherited: bool
+    leased: dict[bytes, int] = field(default_factory=dict)
+    """Key to row id. Leases live here alone, so a crash returns them at no cost."""
+
+
+class SqliteFrontier:
+    """Runs on the event loop's own thread.
+
+    Its calls are short, and on another thread each row would wait for the interpreter lock.
+
+    The Bloom filter is only a hint of which statement to try first: a key that it does not know is
+    inserted without a look-up, and one that it knows is looked up. The table's unique index has
+    the last word both ways, so a wrong hint costs time and never a page, and the filter can start
+    empty on every run.
+    """
+
+    poll_interval: float | None = None
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._resources = ExitStack()
+        self._probably_seen = Bloom(_BLOOM_KEYS, _BLOOM_ERROR_RATE)
+        self._hosts: dict[str, _Host] = {}
+        """Hosts that have waiting links and are not set aside."""
+        self._to_grant: set[str] = set()
+        self._set_aside: set[str] = set()
+        self._last_inherited_host = 0
+        self._run = 0
+
+    async def open(self, identity: Mapping[str, str]) -> Run:
+        with database.explained(self._folder), ExitStack() as resources:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            resources.callback(FolderLock(self._folder).release)
+            self._db = database.open_for_writing(self._folder)
+            resources.callback(self._db.close)
+            notes = dict(self._db.execute("SELECT name, value FROM notes"))
+            codec.check_identity(str(self._folder), notes, identity)
+            self._run = int(notes.get("run", 0)) + 1
+            await self.set_notes({**identity, "run": str(self._run)})
+            self._inherit_hosts()
+            self._resources = resources.pop_all()
+        return Run(self._run, first_worker=True)
+
+    def reader(self) -> SqliteReader:
+        return SqliteReader(self._folder)
+
+    async def set_notes(self, notes: Mapping[str, str]) -> None:
+        with self._transaction() as db:
+            db.executemany("REPLACE INTO notes VALUES (?, ?)", notes.items())
+
+    async def add(self, links: Sequence[Link]) -> None:
+        with self._transaction():
+            for link in links:
+                if link.key in self._probably_seen:
+                    self._merge(link)
+                    continue
+                self._probably_seen.add(link.key)
+                if not self._insert(link):
+                    self._merge(link)
+
+    async def rewrite(self, records: Sequence[Record]) -> None:
+        with self._transaction() as db:
+            for record in records:
+                found = self._look_up(record.link)
+                if found and found[1] != WAITING:
+                    self._replace(found[0], record)
+                    db.execute("DELETE FROM visits WHERE link = ?", found[:1])
+                    self._store_visit(found[0], record)
+
+    async def poll(self) -> News:
+        names, self._to_grant = self._to_grant - self._set_aside, set()
+        with database.explained(self._folder):
+            grants = [self._grant(name) for name in names if name in self._hosts]
+        return News(grants, done=not self._hosts)
+
+    def holds(self, lease: Lease) -> bool:
+        return lease.token == self._run
+
+    async def lease(self, wanted: Mapping[str, int]) -> dict[str, list[Lease]]:
+        with database.explained(self._folder):
+            return {name: self._lease(name, count) for name, count in wanted.items()}
+
+    async def originals(self, content_hashes: Collection[str]) -> dict[str, Capture]:
+        query = "SELECT capture FROM originals WHERE hash = ?"
+        with database.explained(self._folder):
+            return {
+                content_hash: codec.decode_capture(row[0])
+                for content_hash in content_hashes
+                if (row := self._db.execute(query, (bytes.fromhex(content_hash),)).fetchone())
+            }
+
+    async def finish(self, outcomes: Sequence[Outcome], hosts: Sequence[HostState]) -> list[bool]:
+        with self._transaction() as db:
+            stored = [self._finish(outcome) for outcome in outcomes]
+            for state in hosts:
+                update = "UPDATE hosts SET state = ? WHERE name = ?"
+                db.execute(update, (codec.encode_host(state), state.host))
+                if state.set_aside and state.run == self._run:
+                    self._set_aside.add(state.host)
+            for name in {outcome.lease.link.host for outcome in outcomes} | {
+                state.host for state in hosts
+            }:
+                self._forget_if_idle(name)
+        return stored
+
+    async def close(self) -> None:
+        with database.explained(self._folder):
+            self._resources.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with database.explained(self._folder), self._db:
+            yield self._db
+
+    def _inherit_hosts(self) -> None:
+        self._last_inherited_host = self._db.execute("SELECT max(id) FROM hosts").fetchone()[0] or 0
+        for host_id, name in self._db.execute(
+            "SELECT id, name FROM hosts"
+            " WHERE EXISTS (SELECT 1 FROM links WHERE host = hosts.id AND state = 0)"
+        ):
+            self._hosts[name] = _Host(host_id, inherited=True)
+        self._to_grant = set(self._hosts)
+
+    def _host_id(self, name: str) -> int:
+        if host := self._hosts.get(name):
+            return host.id
+        query = "SELECT id FROM hosts WHERE name = ?"
+        row = self._db.execute(query, (name,)).fetchone()
+        if row:
+            return int(row[0])
+        return self._db.execute("INSERT INTO hosts (name) VALUES (?)", (name,)).lastrowid or 0
+
+    def _note_waiting(self, name: str) -> None:
+        if name not in self._hosts and name not in self._set_aside:
+            host_id = self._host_id(name)
+            self._hosts[name] = _Host(host_id, inherited=host_id <= self._last_inherited_host)
+        self._to_grant.add(name)
+
+    def _forget_if_idle(self, name: str) -> None:
+        host = self._hosts.get(name)
+        if host is None or (host.leased and name not in self._set_aside):
+            return
+        query = "SELECT 1 FROM links WHERE host = ? AND state = 0 LIMIT 1"
+        if name in self._set_aside or not self._db.execute(query, (host.id,)).fetchone():
+            del self._hosts[name]
+
+    def _grant(self, name: str) -> Grant:
+        host = self._hosts[name]
+        stored = self._db.execute("SELECT state FROM hosts WHERE id = ?", (host.id,)).fetchone()[0]
+        return Grant(codec.decode_host(stored) if stored else HostState(name), host.inherited)
+
+    def _look_up(self, link: Link) -> tuple[int, int, int] | None:
+        query = "SELECT id, state, depth FROM links WHERE key = ?"
+        found: tuple[int, int, int] | None = self._db.execute(query, (link.key,)).fetchone()
+        return found
+
+    def _insert(self, link: Link) -> bool:
+        """Says whether the key was new."""
+        state, label = (REFUSED, f"skipped:{link.refusal}") if link.refusal else (WAITING, None)
+        row = (link.key, self._host_id(link.host), link.depth, state, label)
+        inserted = self._db.execute(
+            f"{_INSERT} ON CONFLICT DO NOTHING", (*row, codec.encode_link(link))
+        ).rowcount
+        if inserted and state == WAITING:
+            self._note_waiting(link.host)
+        return bool(inserted)
+
+    def _merge(self, link: Link) -> None:
+        found = self._look_up(link)
+        if found is None:
+            self._insert(link)
+            return
+        row_id, state, depth = found
+        if link.refusal:
+            return
+        shallower = state == WAITING and link.depth < depth and not self._is_leased(link)
+        if state == REFUSED or shallower:
+            self._replace(row_id, Record(link, State.WAITING))
+
+    def _is_leased(self, link: Link) -> bool:
+        host = self._hosts.get(link.host)
+        return host is not None and link.key in host.leased
+
+    def _replace(self, row_id: int, record: Record) -> None:
+        link, waiting = record.link, record.state is State.WAITING
+        label = None if waiting else record.label
+        values = (link.depth, STATES.index(record.state), label, codec.encode_link(link), row_id)
+        self._db.execute(_REPLACE, values)
+        if waiting:
+            self._note_waiting(link.host)
+
+    def _lease(self, name: str, count: int) -> list[Lease]:
+        host = self._hosts.get(name)
+        if host is None:
+            return []
+        queue = self._db.execute(
+            "SELECT id FROM links WHERE host = ? AND state = 0 ORDER BY depth, id LIMIT ?",
+            (host.id, count + len(host.leased)),
+        )
+        taken = set(host.leased.values())
+        leases = []
+        for row_id in [row_id for (row_id,) in queue if row_id not in taken][:count]:
+            key, depth, link, visit = self._db.execute(
+                "SELECT key, depth, links.link, visit FROM links"
+                " LEFT JOIN visits ON visits.link = links.id WHERE links.id = ?",
+                (row_id,),
+            ).fetchone()
+            host.leased[key] = row_id
+            previous = codec.decode_visit(visit) if visit else None
+            leases.append(Lease(codec.decode_link(key, name, depth, link), previous, self._run))
+        return leases
+
+    def _finish(self, outcome: Outcome) -> bool:
+        link = outcome.lease.link
+        if not self.holds(outcome.lease):
+            return False
+        host = self._hosts.get(link.host)
+        row_id = host.leased.pop(link.key, None) if host else None
+        if row_id is None:
+            # A host that was set aside can still have had requests on their way.
+            found = self._look_up(link)
+            if found is None or found[1] != WAITING:
+                return False
+            row_id = found[0]
+        record = outcome.record
+        update = "UPDATE links SET state = ?, label = ? WHERE id = ?"
+        self._db.execute(update, (STATES.index(record.state), record.label, row_id))
+        if outcome.lease.previous is not None:
+            self._db.execute("DELETE FROM visits WHERE link = ?", (row_id,))
+        self._store_visit(row_id, record)
+        return True
+
+    def _store_visit(self, row_id: int, record: Record) -> None:
+        if record.visit is None:
+            return
+        visit = codec.encode_visit(record.visit)
+        self._db.execute("REPLACE INTO visits (link, visit) VALUES (?, ?)", (row_id, visit))
+        capture = record.visit.capture
+        if capture and capture.reusable:
+            original = (bytes.fromhex(capture.content_hash), codec.encode_capture(capture))
+            self._db.execute("INSERT OR IGNORE INTO originals VALUES (?, ?)", original)

@@ -1,0 +1,22 @@
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE hosts (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, state TEXT);
+
+-- `state` is a position in database.STATES. `label` is Record.label, or NULL while waiting.
+CREATE TABLE links (
+    id INTEGER PRIMARY KEY,
+    key BLOB NOT NULL UNIQUE,
+    host INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    state INTEGER NOT NULL,
+    label TEXT,
+    link TEXT NOT NULL
+);
+
+-- The per-host queues. Equal depths are in the order of `id`.
+CREATE INDEX waiting ON links (host, depth) WHERE state = 0;
+
+-- Apart from `links`, whose rows would otherwise grow in place and split their pages.
+CREATE TABLE visits (id INTEGER PRIMARY KEY, link INTEGER NOT NULL UNIQUE, visit TEXT NOT NULL);
+
+CREATE TABLE originals (hash BLOB PRIMARY KEY, capture TEXT NOT NULL) WITHOUT ROWID;
