@@ -1,0 +1,1 @@
+"""The WARC archive of a job, in a folder or on S3."""

@@ -1,0 +1,56 @@
+"""The HTTP heads that WARC records hold."""
+
+from collections.abc import Iterable, Mapping
+
+from crawlerproj.core.reply import Headers, Reply
+
+_RENAMED = "X-Crawler-"
+"""The prefix of a header that was sent, but would be untrue or unsafe under its own name."""
+
+_SECRET = frozenset({"set-cookie", "set-cookie2"})
+_CHANGED = _SECRET | {"content-length", "transfer-encoding"}
+_BODILESS_STATUSES = (204, 304)
+
+
+def request_head(url: str, headers: Mapping[str, str]) -> bytes:
+    authority, _, target = url.partition("://")[2].partition("/")
+    fields = list(headers.items())
+    if "Host" not in headers and "host" not in headers:
+        fields.insert(0, ("Host", authority))
+    return _head(f"GET /{target} HTTP/1.1", fields)
+
+
+def response_head(reply: Reply) -> bytes:
+    """The reply's head, changed just enough to agree with `reply.body` and to hold no secret."""
+    length = str(len(reply.body))
+    needs_length = reply.status not in _BODILESS_STATUSES
+    fields: Headers = []
+    for name, value in reply.headers:
+        key = name.lower()
+        if key not in _CHANGED:
+            fields.append((name, value))
+        elif key == "content-length" and needs_length and value == length:
+            fields.append((name, value))
+            needs_length = False
+        else:
+            fields.append((_RENAMED + name, "(not stored)" if key in _SECRET else value))
+    if needs_length:
+        fields.append(("Content-Length", length))
+    return _head(f"{reply.version} {reply.status} {reply.reason}", fields)
+
+
+def _head(first_line: str, fields: Iterable[tuple[str, str]]) -> bytes:
+    lines = [first_line, *map(": ".join, fields)]
+    text = "".join(lines)
+    if "\n" in text or "\r" in text:  # A folded value must not end the head early.
+        lines = [line.replace("\r", " ").replace("\n", " ") for line in lines]
+    return "\r\n".join(lines).encode("latin-1", "backslashreplace") + b"\r\n\r\n"
+
+
+def parse_response(url: str, block: bytes) -> Reply:
+    """The inverse of `response_head`, with the body that follows it."""
+    head, _, body = block.partition(b"\r\n\r\n")
+    status_line, *lines = head.decode("latin-1").split("\r\n")
+    version, status, reason = status_line.split(" ", 2)
+    headers = [(name, value) for name, _, value in (line.partition(": ") for line in lines)]
+    return Reply(url, int(status), headers, body, reason=reason, version=version)

@@ -1,0 +1,120 @@
+"""WARC 1.1 records, each as one gzip member.
+
+They are put together here rather than by a WARC library, whose streams and temporary files cost
+several times the CPU and release the GIL many times a record. The tests have two libraries check
+the result.
+"""
+
+import random
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from crawlerproj import __version__
+from crawlerproj.archive.http_heads import request_head, response_head
+from crawlerproj.archive.packing import GZIP_WBITS, block_digest, gzip_member
+from crawlerproj.core.capture import Capture
+from crawlerproj.core.reply import Reply
+
+WARC_VERSION = "WARC/1.1"
+_PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
+_RESPONSE_TYPE = "Content-Type: application/http; msgtype=response\r\n"
+_PACKED_TYPES = frozenset(
+    {"application/gzip", "application/zip", "image/avif", "image/jpeg", "image/png", "image/webp"}
+)
+
+# uuid4() would ask the kernel, and so release the GIL, for every record.
+_random = random.Random()
+
+
+def warc_date(timestamp: str) -> str:
+    """A row's `fetched_at` as WARC writes it."""
+    return timestamp.replace("+00:00", "Z")
+
+
+def new_record_id() -> str:
+    bits = _random.getrandbits(128)
+    text = f"{bits:032x}"
+    variant = "89ab"[bits >> 60 & 3]
+    return f"<urn:uuid:{text[:8]}-{text[8:12]}-4{text[13:16]}-{variant}{text[17:20]}-{text[20:]}>"
+
+
+def warcinfo_record(file: str, date: str) -> bytes:
+    fields = (
+        f"WARC-Record-ID: {new_record_id()}\r\nWARC-Date: {date}\r\nWARC-Filename: {file}\r\n"
+        "Content-Type: application/warc-fields\r\n"
+    )
+    block = f"software: crawlerproj/{__version__}\r\nformat: WARC File Format 1.1\r\n"
+    return _record("warcinfo", fields, block.encode())
+
+
+def response_record(
+    reply: Reply, record_id: str, date: str, content_hash: str, original: Capture | None
+) -> bytes:
+    """A response record, or a revisit record if `original` holds the payload."""
+    fields = (
+        f"WARC-Record-ID: {record_id}\r\nWARC-Date: {date}\r\n"
+        f"WARC-Target-URI: {reply.url}\r\n"
+        f"WARC-Payload-Digest: sha256:{content_hash}\r\n"
+    )
+    if reply.address:
+        fields += f"WARC-IP-Address: {reply.address}\r\n"
+    if original is not None:
+        profile = "server-not-modified" if reply.status == 304 else "identical-payload-digest"
+        fields += (
+            f"WARC-Profile: {_PROFILES}{profile}\r\n"
+            f"WARC-Refers-To-Target-URI: {original.url}\r\n"
+            f"WARC-Refers-To-Date: {original.date}\r\n"
+        )
+        return _record("revisit", fields + _RESPONSE_TYPE, response_head(reply))
+    if reply.truncated:
+        fields += f"WARC-Truncated: {reply.truncated}\r\n"
+    head = response_head(reply)
+    return _record("response", fields + _RESPONSE_TYPE, head, reply.body, packed=_is_packed(reply))
+
+
+def request_record(url: str, headers: Mapping[str, str], response_id: str, date: str) -> bytes:
+    fields = (
+        f"WARC-Record-ID: {new_record_id()}\r\nWARC-Date: {date}\r\n"
+        f"WARC-Target-URI: {url}\r\nWARC-Concurrent-To: {response_id}\r\n"
+        "Content-Type: application/http; msgtype=request\r\n"
+    )
+    return _record("request", fields, request_head(url, headers))
+
+
+def _is_packed(reply: Reply) -> bool:
+    """Whether the body is compressed already."""
+    coding = reply.header("content-encoding")
+    return coding in ("gzip", "br", "zstd", "deflate") or reply.media_type in _PACKED_TYPES
+
+
+def _record(
+    kind: str, fields: str, head: bytes, body: bytes = b"", *, packed: bool = False
+) -> bytes:
+    header = (
+        f"{WARC_VERSION}\r\nWARC-Type: {kind}\r\n{fields}"
+        f"WARC-Block-Digest: {block_digest(head, body)}\r\n"
+        f"Content-Length: {len(head) + len(body)}\r\n\r\n"
+    )
+    record = b"".join((header.encode(), head, body, b"\r\n\r\n"))
+    return gzip_member(record, compressible=not packed)
+
+
+@dataclass(slots=True)
+class StoredRecord:
+    fields: dict[str, str]
+    block: bytes
+
+
+def parse_record(member: bytes) -> StoredRecord:
+    """Read one of our own records. Raises ValueError if it is anything else."""
+    try:
+        record = zlib.decompress(member, GZIP_WBITS)
+    except zlib.error as error:
+        raise ValueError("it is damaged or cut short") from error
+    header, _, rest = record.partition(b"\r\n\r\n")
+    version, *lines = header.decode(errors="replace").split("\r\n")
+    if version != WARC_VERSION:
+        raise ValueError(f"it is {version[:20]!r}, and this crawlerproj reads {WARC_VERSION}")
+    fields = {name: value for name, _, value in (line.partition(": ") for line in lines)}
+    return StoredRecord(fields, rest.removesuffix(b"\r\n\r\n"))

@@ -1,0 +1,131 @@
+"""Writes batches of HTTP exchanges as WARC records, and says where each one lies."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from crawlerproj.archive import records
+from crawlerproj.archive.s3 import FROM_ENVIRONMENT, S3Options
+from crawlerproj.archive.store import open_store
+from crawlerproj.core.capture import Capture
+from crawlerproj.core.reply import Reply
+from crawlerproj.core.result import timestamp
+
+__all__ = ["ArchiveWriter", "Exchange", "S3Options"]
+
+ROLL_BYTES = 1_000_000_000
+"""The file size that the WARC standard suggests."""
+
+
+@dataclass(slots=True)
+class Exchange:
+    reply: Reply
+    request_headers: Mapping[str, str]
+    """As they are to be stored: without secrets."""
+    fetched_at: str
+    content_hash: str
+    """SHA-256, in hex, of `reply.body`."""
+    unchanged: Capture | None = None
+    """The earlier capture of this URL, when the reply is a 304."""
+
+
+class ArchiveWriter:
+    """One worker's output. Calls block, and must not overlap."""
+
+    def __init__(
+        self,
+        location: str | Path,
+        *,
+        s3: S3Options = FROM_ENVIRONMENT,
+        roll_bytes: int = ROLL_BYTES,
+    ) -> None:
+        self._store = open_store(location, s3)
+        self._store.prepare()
+        self.batch_seconds = self._store.batch_seconds
+        """How long a caller should gather a batch."""
+        self._roll_bytes = roll_bytes if self._store.appendable else 0
+        self._writer_id = secrets.token_hex(6)
+        self._files_begun = 0
+        self._file = ""
+        self._size = 0
+        """Of the current file; 0 when the next batch begins a new one."""
+
+    def write(
+        self, exchanges: Sequence[Exchange], originals: Mapping[str, Capture]
+    ) -> list[Capture]:
+        """Store the exchanges, and return their captures once they would survive a power cut.
+
+        `originals` maps content hashes to the captures that hold those payloads already.
+        """
+        if not exchanges:
+            return []
+        # Should this batch fail, the next one begins a new file.
+        offset, self._size = self._size, 0
+        members: list[bytes] = []
+        if offset == 0:
+            members.append(self._begin_file())
+            offset = len(members[0])
+
+        captures = []
+        in_batch: dict[str, Capture] = {}
+        for exchange in exchanges:
+            content_hash = exchange.content_hash
+            stored = originals.get(content_hash) or in_batch.get(content_hash)
+            capture, response, request = _encode(exchange, stored, self._file, offset)
+            if capture.reusable:
+                in_batch[content_hash] = capture
+            captures.append(capture)
+            members += response, request
+            offset += len(response) + len(request)
+
+        self._store.append(self._file, b"".join(members))
+        if offset < self._roll_bytes:
+            self._size = offset
+        else:
+            self._store.finish()
+        return captures
+
+    def close(self) -> None:
+        self._size = 0
+        self._store.close()
+
+    def _begin_file(self) -> bytes:
+        """Name the next file, and return its first record."""
+        self._store.finish()
+        began = time.strftime("%Y%m%d%H%M%S", time.gmtime())
+        self._file = f"crawl-{began}-{self._writer_id}-{self._files_begun:05d}.warc.gz"
+        self._files_begun += 1
+        return records.warcinfo_record(self._file, records.warc_date(timestamp()))
+
+
+def _encode(
+    exchange: Exchange, stored: Capture | None, file: str, offset: int
+) -> tuple[Capture, bytes, bytes]:
+    """The capture, response record and request record. `stored` holds the same payload."""
+    reply = exchange.reply
+    shareable = _is_shareable(reply)
+    if exchange.unchanged is not None:
+        original: Capture | None = exchange.unchanged.original or exchange.unchanged
+    else:
+        original = stored if shareable else None
+    content_hash = original.content_hash if original else exchange.content_hash
+    date = records.warc_date(exchange.fetched_at)
+    record_id = records.new_record_id()
+    response = records.response_record(reply, record_id, date, content_hash, original)
+    request = records.request_record(reply.url, exchange.request_headers, record_id, date)
+    reusable = shareable and original is None
+    capture = Capture(
+        file, offset, len(response), reply.url, date, content_hash, reusable, original
+    )
+    return capture, response, request
+
+
+def _is_shareable(reply: Reply) -> bool:
+    """Whether one copy of this payload may serve several URLs.
+
+    A redirect is always stored whole: its body is smaller than a reference to it would be.
+    """
+    is_partial = reply.truncated is not None or reply.status == 206
+    return bool(reply.body) and not is_partial and not 300 <= reply.status < 400
