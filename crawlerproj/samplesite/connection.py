@@ -15,7 +15,7 @@ _MAX_HEAD_BYTES = 64 * 1024
 _STATUS_LINES = {s.value: f"HTTP/1.1 {s.value} {s.phrase}\r\n".encode() for s in HTTPStatus}
 
 
-class Connection(asyncio.Protocol):
+class Connection(asyncio.BufferedProtocol):
     """Answers one request at a time, in order. `transports` holds the open connections."""
 
     def __init__(
@@ -25,6 +25,8 @@ class Connection(asyncio.Protocol):
         self._host = host
         self._transports = transports
         self._log = log
+        # A plain Protocol allocates 256 KB for each read, which costs more than making a page.
+        self._buffer = bytearray(2048)
         self._unread = b""
         self._delayed: asyncio.TimerHandle | None = None
 
@@ -37,8 +39,11 @@ class Connection(asyncio.Protocol):
         if self._delayed:
             self._delayed.cancel()
 
-    def data_received(self, data: bytes) -> None:
-        self._unread += data
+    def get_buffer(self, sizehint: int) -> bytearray:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._unread += self._buffer[:nbytes]
         while not self._delayed and not self._transport.is_closing():
             head, end, rest = self._unread.partition(b"\r\n\r\n")
             if not end:
@@ -69,7 +74,7 @@ class Connection(asyncio.Protocol):
     def _send_late(self, response: Response, with_body: bool, last: bool) -> None:
         self._delayed = None
         self._send(response, with_body, last)
-        self.data_received(b"")
+        self.buffer_updated(0)
 
     def _send(self, response: Response, with_body: bool, last: bool) -> None:
         if response is RESET:
