@@ -1,0 +1,39 @@
+"""What tests share. `server` explains the `serve` fixture, and `answers` what it can serve."""
+
+from tests.support.answers import (
+    Response,
+    Wire,
+    drip,
+    endless,
+    hang,
+    page,
+    raw,
+    redirect,
+    reset,
+    sequence,
+    slow,
+    status,
+)
+from tests.support.log import Request
+from tests.support.server import Site
+from tests.support.tools import need, run_async, wait_until
+
+__all__ = [
+    "Request",
+    "Response",
+    "Site",
+    "Wire",
+    "drip",
+    "endless",
+    "hang",
+    "need",
+    "page",
+    "raw",
+    "redirect",
+    "reset",
+    "run_async",
+    "sequence",
+    "slow",
+    "status",
+    "wait_until",
+]
