@@ -64,8 +64,8 @@ def decode_host(text: str | bytes) -> HostState:
 def encode_link(link: Link) -> str:
     """All but the key, host and depth, which back ends keep apart, and the refusal."""
     parts: list[object] = [link.url, link.referrer]
-    if link.chain or link.entries or link.is_sitemap or link.never_changes:
-        parts += [link.chain, link.entries, link.is_sitemap, link.never_changes]
+    if link.chain or link.entries or link.is_sitemap:
+        parts += [link.chain, link.entries, link.is_sitemap]
     return _encode(parts)
 
 
@@ -73,8 +73,8 @@ def decode_link(key: bytes, host: str, depth: int, text: str | bytes) -> Link:
     url, referrer, *rare = json.loads(text)
     if not rare:
         return Link(key, url, host, depth, referrer)
-    chain, entries, *flags = rare
-    return Link(key, url, host, depth, referrer, tuple(chain), tuple(entries), *flags)
+    chain, entries, is_sitemap = rare
+    return Link(key, url, host, depth, referrer, tuple(chain), tuple(entries), is_sitemap)
 
 
 def check_identity(job: str, notes: Mapping[str, str], identity: Mapping[str, str]) -> None:

@@ -33,8 +33,6 @@ class Link:
     entries: tuple[str, ...] = ()
     """The list entries, as given, that each get this URL's row."""
     is_sitemap: bool = False
-    never_changes: bool = False
-    """A sitemap gave it `changefreq=never`."""
     refusal: str | None = None
     """Why it is not to be fetched: one of a few fixed texts."""
 
@@ -60,6 +58,8 @@ class Visit:
     content_hash: str | None = None
     """SHA-256, in hex, of the body. It is there with the archive off, too."""
     capture: Capture | None = None
+    never_changing: list[str] | None = None
+    """For a sitemap, its URLs with `changefreq=never`."""
 
 
 @dataclass(slots=True)

@@ -1,0 +1,60 @@
+"""One URL on its way through a worker."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING
+
+from crawlerproj.core.failures import FetchError
+from crawlerproj.core.reply import Headers, Reply
+from crawlerproj.core.robots import RobotsRules
+from crawlerproj.frontier.model import Lease
+
+if TYPE_CHECKING:
+    from crawlerproj.frontier.host import Host
+
+
+class Purpose(Enum):
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    ROBOTS = "robots.txt"
+    PROBE = "probe"
+    """Asks for robots.txt, only to see whether the host answers."""
+
+
+class NotNowError(Exception):
+    """The request was about to be sent, but may not be: its host is held, or is no longer ours."""
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """What one request brought."""
+
+    request_headers: Headers = field(default_factory=list)
+    sent_at: float | None = None
+    headers_at: float | None = None
+    duration_ms: int = 0
+    reply: Reply | None = None
+    body: bytes | None = None
+    """The decompressed HTML or sitemap."""
+    rules: RobotsRules | None = None
+    location: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Fetch:
+    url: str
+    host: "Host"
+    purpose: Purpose
+    lease: Lease | None = None
+    """Pages and sitemaps have one."""
+    robots_of: "tuple[Host, str] | None" = None
+    """The host and origin that wait for this robots.txt, which may lie on another host."""
+    hops: int = 0
+    retries: int = 0
+    retry_wait: float = 0.0
+    outages_seen: int = 0
+    """The host's count of outages when `retries` was last reset."""
+    refunds: int = 0
+    attempt: Attempt | None = None
+    error: FetchError | None = None
+    """The final failure. A fetch that has one is never sent again."""
