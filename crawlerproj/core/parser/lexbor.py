@@ -1,0 +1,25 @@
+"""The back end on selectolax's lexbor, from the `fast` extra."""
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from crawlerproj.core.parser.content import Content
+
+
+def read(flat: str) -> Content:
+    tree = LexborHTMLParser(flat, options=LexborDocumentOptions.WO_EVENTS)
+
+    def values(tag: str, attribute: str) -> list[str]:
+        return [node.attrs.sget(attribute) for node in tree.tags(tag)]
+
+    title = None
+    for node in tree.tags("title"):
+        title = node.text()
+        node.decompose()
+    return Content(
+        title=title,
+        text=tree.text(),
+        hrefs=values("a", "href"),
+        embedded=values("area", "href"),
+        refreshes=values("meta", "content"),
+        base=next(iter(values("base", "href")), None),
+    )

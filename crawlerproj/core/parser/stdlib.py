@@ -1,0 +1,99 @@
+"""The back end on the standard library's html.parser."""
+
+import re
+from html.entities import html5
+from html.parser import HTMLParser
+
+from crawlerproj.core.parser.content import Content
+
+_TAG_WITH_AMPERSAND = re.compile(
+    r'<[a-z]++(?=(?: [a-z-]++="[^"&]*+")* [a-z-]++="[^"&]*+&)(?: [a-z-]++="[^"]*+")*'
+)
+_NAMED_REFERENCE = re.compile(r"&([a-zA-Z0-9]++[;=]?)")
+_NUMERIC_REFERENCE = re.compile(r"&#(?:([0-9]++)|[xX]([0-9a-fA-F]++));?")
+
+
+def read(flat: str) -> Content:
+    reader = _Reader()
+    reader.read(flat)
+    return reader.content
+
+
+def read_with_labels(flat: str) -> tuple[Content, list[str]]:
+    """Also the text of each <a>, in the order of `Content.hrefs`."""
+    reader = _Reader()
+    reader.read(flat)
+    labels = ("".join(reader.texts[start:end]) for start, end in reader.labels)
+    return reader.content, [" ".join(label.split()) for label in labels]
+
+
+class _Reader(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.content = Content()
+        self.texts: list[str] = []
+        self.labels: list[tuple[int, int]] = []
+        """Where each link's text starts and ends in `texts`."""
+        self._label_start: int | None = None
+        self._in_title = False
+
+    def read(self, flat: str) -> None:
+        self.feed(_as_browsers_read(flat))
+        self.close()
+        self._end_label()
+        self.content.text = "".join(self.texts)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        wanted = "content" if tag == "meta" else "href"
+        value = next((value or "" for name, value in attrs if name == wanted), "")
+        if tag == "a":
+            self._end_label()
+            self._label_start = len(self.texts)
+            self.content.hrefs.append(value)
+        elif tag == "area":
+            self.content.embedded.append(value)
+        elif tag == "meta":
+            self.content.refreshes.append(value)
+        elif tag == "title":
+            self._in_title = True
+            self.content.title = ""
+        elif self.content.base is None:
+            self.content.base = value
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "title":
+            self._in_title = False
+        else:
+            self._end_label()
+
+    def handle_data(self, data: str) -> None:
+        if self._in_title:
+            self.content.title = f"{self.content.title}{data}"
+        else:
+            self.texts.append(data)
+
+    def _end_label(self) -> None:
+        if self._label_start is not None:
+            self.labels.append((self._label_start, len(self.texts)))
+            self._label_start = None
+
+
+def _as_browsers_read(flat: str) -> str:
+    """Respell what some or all releases of html.parser read otherwise than a browser."""
+    flat = flat.replace("\r\n", "\n").replace("\r", "\n")
+    flat = _TAG_WITH_AMPERSAND.sub(lambda tag: _NAMED_REFERENCE.sub(_in_attribute, tag[0]), flat)
+    return _NUMERIC_REFERENCE.sub(_numeric, flat)
+
+
+def _in_attribute(reference: re.Match[str]) -> str:
+    """In an attribute only a whole name counts, so that "?a=1&copy=2" holds no "©"."""
+    return reference[0] if reference[1] in html5 else f"&amp;{reference[1]}"
+
+
+def _numeric(reference: re.Match[str]) -> str:
+    """html.unescape drops control codes and noncharacters, and fails on thousands of digits."""
+    digits = (reference[1] or reference[2]).lstrip("0")[:8] or "0"
+    code = int(digits, 10 if reference[1] else 16)
+    control = 0 < code < 0x20 or code == 0x7F
+    noncharacter = 0xFDD0 <= code <= 0xFDEF or (code & 0xFFFE == 0xFFFE and code <= 0x10FFFF)
+    return chr(code) if control or noncharacter else f"&#{code};"
