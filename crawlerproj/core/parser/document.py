@@ -63,7 +63,7 @@ def anchors(html: str, base_url: str, *, encoding: str = "utf-8") -> list[tuple[
     """Each URL of `Document.follow`, with the first link text that the page gives it, or ""."""
     from crawlerproj.core.parser.stdlib import read_with_labels
 
-    content, labels = _parse(html, read_with_labels)
+    content, labels = _parse(html, read_with_labels, anchor_ends=True)
     base = _base(content, base_url, encoding)
     unlabelled = [(href, "") for href in _other_hrefs(content)]
     found: dict[str, str] = {}
@@ -73,10 +73,10 @@ def anchors(html: str, base_url: str, *, encoding: str = "utf-8") -> list[tuple[
     return list(found.items())
 
 
-def _parse(html: str, read: Callable[[str], _Parsed]) -> _Parsed:
+def _parse(html: str, read: Callable[[str], _Parsed], *, anchor_ends: bool = False) -> _Parsed:
     if len(html) > MAX_TAGS and html.count("<") > MAX_TAGS:
         raise failure(FailureKind.TOO_LARGE, f"more than {MAX_TAGS:,} tags")
-    flat = flatten(html)
+    flat = flatten(html, anchor_ends=anchor_ends)
     if len(flat) > MAX_LINKS and sum(map(flat.count, ("<a", "<base", "<meta"))) > MAX_LINKS:
         raise failure(FailureKind.TOO_LARGE, f"more than {MAX_LINKS:,} links")
     try:

@@ -4,10 +4,9 @@ Parsers part ways, and turn quadratic, on deep nesting, stray tags and what is l
 needs none of that: only the text, the title and the tags that hold links.
 """
 
-from collections import Counter
 from itertools import compress, count
 
-from crawlerproj.core.parser.tokens import ATTRIBUTE, TAG, TOKEN
+from crawlerproj.core.parser.tokens import ATTRIBUTE, TAG, TIDY_ANCHOR, token_pattern
 
 # What each tag becomes, and the attribute that holds its URL.
 _LINKS = {
@@ -20,45 +19,40 @@ _LINKS = {
 _WANTED = frozenset({"href", "src", "http-equiv", "content"})
 
 
-def flatten(html: str) -> str:
-    """The page's counted text, with a space for each tag that went, and these tags alone:
+def flatten(html: str, *, anchor_ends: bool = False) -> str:
+    """The page's counted text, with a space where tags went, and these tags alone:
 
-    <a href> and </a>; <area href>, also for a frame; <base href>; <meta content> for a refresh;
-    and the page's one <title>. Character references are left for the back end.
+    <a href>; <area href>, also for a frame; <base href>; <meta content> for a refresh; the page's
+    one <title>; and </a> on request. Character references are left for the back end.
     """
-    parts = TOKEN.split(html.replace("\0", "\ufffd"))
-    texts: list[str] = parts[::3]
-    tags = [f" <{anchor}" if anchor else " " for anchor in parts[1::3]]
-    notable: list[str] = parts[2::3]
+    parts = token_pattern(anchor_ends=anchor_ends).split(html.replace("\0", "\ufffd"))
+    texts, notable = parts[::2], parts[1::2]
     del parts
 
     scopes = _Scopes()
+    flat = []
     done = 0
-    for index in compress(count(), notable):
-        scopes.hide(texts, tags, done, index + 1)
-        tags[index] = f" {scopes.rewrite(notable[index])} "
-        done = index + 1
-    tags.append(" ")
-    scopes.hide(texts, tags, done, len(tags))
-
-    flat = texts + tags
-    flat[::2], flat[1::2] = texts, tags
-    return "".join(flat)
+    for end in compress(count(1), notable):
+        flat.append(scopes.visible(" ".join(texts[done:end])))
+        flat.append(scopes.rewrite(notable[end - 1]))
+        done = end
+    flat.append(scopes.visible(" ".join(texts[done:])))
+    # The last space settles a "<" or "&" at the very end, which html.parser would wait on.
+    return " ".join([*flat, ""])
 
 
 class _Scopes:
     """Which of the elements that change the meaning of their content are open."""
 
     def __init__(self) -> None:
-        self._open: Counter[str] = Counter()
+        self._open = dict.fromkeys(("svg", "template", "noscript"), 0)
         self._titled = False
 
-    def hide(self, texts: list[str], tags: list[str], start: int, end: int) -> None:
-        """Blank a stretch if it is hidden. Links in <noscript> stay, as we run no scripts."""
+    def visible(self, stretch: str) -> str:
+        """What counts of some text and tidy anchors. Links in <noscript> do: we run no scripts."""
         if self._open["template"]:
-            tags[start:end] = [" "] * (end - start)
-        if self._open["template"] or self._open["noscript"]:
-            texts[start:end] = [""] * (end - start)
+            return ""
+        return "".join(TIDY_ANCHOR.findall(stretch)) if self._open["noscript"] else stretch
 
     def rewrite(self, token: str) -> str:
         """Take note of a tag or raw element, and return what stands for it."""
@@ -66,7 +60,7 @@ class _Scopes:
         if tag is None or tag[3] is None:
             return ""
         name = tag[1].lower()
-        if name.lstrip("/") in ("svg", "template", "noscript"):
+        if name.lstrip("/") in self._open:
             self._enter_or_leave(name, self_closing=tag[3].endswith("/>"))
             return ""
         if self._open["template"]:

@@ -17,7 +17,7 @@ def read(flat: str) -> Content:
         node.decompose()
     return Content(
         title=title,
-        text=tree.text(),
+        text=tree.text(separator=" "),
         hrefs=values("a", "href"),
         embedded=values("area", "href"),
         refreshes=values("meta", "content"),

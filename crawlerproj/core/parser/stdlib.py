@@ -49,6 +49,7 @@ class _Reader(HTMLParser):
         if tag == "a":
             self._end_label()
             self._label_start = len(self.texts)
+            self.texts.append(" ")
             self.content.hrefs.append(value)
         elif tag == "area":
             self.content.embedded.append(value)

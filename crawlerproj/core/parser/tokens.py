@@ -5,6 +5,7 @@ scanned more than a few times.
 """
 
 import re
+from functools import cache
 
 SPACE = r"\t\n\f\r "
 _END_OF_NAME = rf"(?![^{SPACE}/>])"
@@ -25,8 +26,8 @@ _EQUALS = rf"[{SPACE}]*+=[{SPACE}]*+"
 _VALUE = rf""""[^"]*+"?|'[^']*+'?|[^{SPACE}>]*+"""
 _ATTRIBUTES = _any_number_of(rf"[{SPACE}/]*+{_NAME}(?:{_EQUALS}(?:{_VALUE}))?")
 _REST_OF_TAG = rf"[^{SPACE}/>]*+{_ATTRIBUTES}[{SPACE}/]*+>?"
-# Short cuts for where the first ">" cannot be inside quotes: there are none, or one just closed.
-_QUICK_REST_OF_TAG = rf"""(?:[^>"']*+(?:>|[^>']*+(?<=[^={SPACE}]")>)|{_REST_OF_TAG})"""
+# A short cut for where the first ">" cannot be inside quotes: there are none, or one just closed.
+_SIMPLE_REST_OF_TAG = rf"""(?:>|[^>']*+(?<=[^={SPACE}]")>|[^>"']*+>)"""
 
 
 def _raw_text(name: str, content: str | None = None) -> str:
@@ -48,16 +49,10 @@ _SCRIPT = _any_number_of(
 _COMMENT = rf"!--(?:-?>|{_any_number_of('[^-]++', '-(?!-!?>)')}(?:--!?>)?)"
 
 _SCOPES = "svg|template|noscript"
-_LINKING = "a|area|base|meta|i?frame"
-_RAW = "script|style|title|textarea|xmp|plaintext"
-# The character classes only save time: they pass most tags before any name is compared.
-_ORDINARY = (
-    rf"(?:/[b-mo-ru-z]|[cdeg-hj-loqru-wyz]|sp|t[dr]|p[ >]"
-    rf"|/(?!{_named(f'a|{_SCOPES}')})[a-zA-Z]"
-    rf"|(?!{_named(f'{_LINKING}|{_SCOPES}|{_RAW}')})[a-zA-Z]){_QUICK_REST_OF_TAG}"
-)
-# Both back ends read such a tag alike, and its few attributes cost lexbor no quadratic time.
-_TIDY_ANCHOR = r"""a(?: [a-z-]++="[^"]*+"){1,20}>|/a>"""
+_NOTABLE_NAMES = f"a|area|base|meta|i?frame|{_SCOPES}|script|style|title|textarea|xmp|plaintext"
+# Starts of names that are not notable. They pass most tags before any name is compared.
+_COMMON_START = "(?:/(?:[b-mo-ru-z]|sp|t[abdhr])|[cdeg-hj-loqru-wyz]|sp|t[abdhr]|p(?![lL]))"
+_COMMON_TAG = _COMMON_START + _SIMPLE_REST_OF_TAG
 _NOTABLE = "|".join(
     [
         *(_raw_text(name) for name in ("title", "textarea", "xmp")),
@@ -66,15 +61,29 @@ _NOTABLE = "|".join(
     ]
 )
 
-TOKEN = re.compile(
-    rf"<(?:({_TIDY_ANCHOR})|{_ORDINARY}|{_COMMENT}|(?:[!?]|/(?=[^a-zA-Z]))[^>]*+>?"
-    rf"|{_raw_text('script', _SCRIPT)}|{_raw_text('style')}|({_NOTABLE}))",
-    re.ASCII,
-)
-"""Splits a page into threes: text, a tidy <a> or </a>, and any other notable tag or raw element.
+TIDY_ANCHOR = re.compile(r'<a(?: [a-z-]++="[^"<]*+"){1,20}>')
+"""Both back ends read such a tag alike, and its few attributes cost lexbor no quadratic time."""
 
-Each tag lacks its "<". Both are None for markup that only separates words.
-"""
+
+@cache
+def token_pattern(*, anchor_ends: bool) -> re.Pattern[str]:
+    """Matches all markup but a tidy anchor. Its group holds a notable tag or raw element.
+
+    That comes without its "<". With `anchor_ends`, </a> is notable too.
+    """
+    common = _COMMON_TAG if anchor_ends else f"(?:{_COMMON_TAG}|/a>)"
+    notable_ends = f"a|{_SCOPES}" if anchor_ends else _SCOPES
+    choices = [
+        common + _any_number_of(f"[{SPACE}]*+<{common}"),
+        rf"(?:/(?!{_named(notable_ends)})|(?!{_named(_NOTABLE_NAMES)}))[a-zA-Z]{_REST_OF_TAG}",
+        _COMMENT,
+        r"(?:[!?]|/(?=[^a-zA-Z]))[^>]*+>?",
+        _raw_text("script", _SCRIPT),
+        _raw_text("style"),
+        f"({_NOTABLE})",
+    ]
+    return re.compile(rf"<(?!{TIDY_ANCHOR.pattern[1:]})(?:{'|'.join(choices)})", re.ASCII)
+
 
 TAG = re.compile(rf"(/?[^{SPACE}/>]++)({_ATTRIBUTES})([{SPACE}/]*+>)?")
 """A notable token's name, its attributes and its end, which is None if the page ends first."""
