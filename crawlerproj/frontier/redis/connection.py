@@ -1,0 +1,94 @@
+"""A worker's line to Redis: pipelined, and patient while Redis is away."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import NoScriptError, ResponseError
+
+from crawlerproj.frontier.redis import faults
+from crawlerproj.frontier.redis.address import Address
+from crawlerproj.frontier.redis.scripts import Command, with_source
+
+logger = logging.getLogger(__name__)
+
+_FIRST_PAUSE = 0.02
+_LONGEST_PAUSE = 0.5
+_QUIET_FAILURES = 2
+"""A dropped connection or a moved slot is no news."""
+
+
+class Connection:
+    def __init__(self, address: Address) -> None:
+        self.label = address.label
+        self._address = address
+        self._client: Redis | RedisCluster | None = None
+        self._warned = False
+
+    async def run(self, commands: Sequence[Command]) -> list[Any]:
+        """Each command's reply. A command may run more than once, so it must be idempotent."""
+        replies: list[Any] = [None] * len(commands)
+        unanswered = dict(enumerate(commands))
+        failures = 0
+        while unanswered:
+            try:
+                await self._try(unanswered, replies)
+            except faults.REDIS_ERRORS as error:
+                faults.raise_unless_away(self.label, error)
+                if failures >= _QUIET_FAILURES and not self._warned:
+                    self._warned = True
+                    logger.warning(
+                        "Redis at %s is away (%s). Waiting for it to come back.",
+                        self.label,
+                        faults.reason(error),
+                    )
+                await asyncio.sleep(min(_FIRST_PAUSE * 2 ** min(failures, 10), _LONGEST_PAUSE))
+                failures += 1
+        if self._warned and failures > _QUIET_FAILURES:
+            self._warned = False
+            logger.info("Redis at %s is back.", self.label)
+        return replies
+
+    async def run_one(self, command: Command) -> Any:
+        return (await self.run([command]))[0]
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.aclose()
+
+    async def _try(self, unanswered: dict[int, Command], replies: list[Any]) -> None:
+        if self._client is None:
+            self._client = await self._connect()
+        pipeline = self._client.pipeline(transaction=False)
+        for command in unanswered.values():
+            pipeline.execute_command(*command)
+        results = await pipeline.execute(raise_on_error=False)
+        failure = None
+        for position, result in zip(list(unanswered), results, strict=True):
+            if isinstance(result, NoScriptError):
+                unanswered[position] = with_source(unanswered[position])
+            elif isinstance(result, Exception):
+                failure = result
+            else:
+                replies[position] = result
+                del unanswered[position]
+        if failure is not None:
+            raise failure
+
+    async def _connect(self) -> Redis | RedisCluster:
+        options = self._address.options
+        single = Redis(db=self._address.database, retry=Retry(NoBackoff(), 0), **options)
+        try:
+            await single.cluster("SLOTS")
+        except ResponseError:
+            return single
+        except BaseException:
+            await single.aclose()
+            raise
+        await single.aclose()
+        # The cluster client looks for a node's successor only as part of a retry of its own.
+        return RedisCluster(retry=Retry(NoBackoff(), 1), **options)

@@ -1,0 +1,162 @@
+"""The partitions that a worker holds."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from crawlerproj.core.errors import CrawlerError
+from crawlerproj.frontier.redis import scripts
+from crawlerproj.frontier.redis.connection import Connection
+from crawlerproj.frontier.redis.layout import Layout, partition_of
+
+_TRUSTED_PART = 0.8
+"""Of a lease. The rest allows for drifting clocks, and for a request on its way to the wire."""
+_LONGEST_HAND_OVER = 2.0
+_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+"""Unlike `time.monotonic` on Linux, it runs on while the machine sleeps."""
+
+
+def _now() -> float:
+    return time.clock_gettime(_CLOCK)
+
+
+@dataclass(slots=True, eq=False)
+class Hold:
+    """A hold that has once been unusable is never usable again.
+
+    `deadline` counts from before the call that took or renewed the hold was sent, so it passes
+    before Redis lets another worker in.
+    """
+
+    partition: int
+    token: int
+    deadline: float
+    inherited: bool
+    has_grants: bool = True
+    last_call: int = 0
+    """The last call that Redis answered."""
+    release_by: float | None = None
+    """Set when the partition is to go to another worker."""
+    hosts: set[str] = field(default_factory=set)
+    """Those granted so far."""
+    leased: dict[str, set[bytes]] = field(default_factory=dict)
+    """The unfinished leases of each host that has some and is not set aside."""
+    started: set[bytes] = field(default_factory=set)
+    """The unfinished leases for which a request was allowed."""
+
+    @property
+    def usable(self) -> bool:
+        return self.release_by is None and _now() < self.deadline
+
+    @property
+    def over(self) -> bool:
+        if self.release_by is None:
+            return _now() >= self.deadline
+        return not self.started or _now() >= min(self.release_by, self.deadline)
+
+    def forget(self, host: str, key: bytes) -> None:
+        self.started.discard(key)
+        if keys := self.leased.get(host):
+            keys.discard(key)
+            if not keys:
+                del self.leased[host]
+
+
+class Holds:
+    def __init__(self, connection: Connection, layout: Layout, worker_id: str, lease_ms: int):
+        self._connection = connection
+        self._keys = layout.partitions
+        self._worker_id = worker_id
+        self._lease_ms = lease_ms
+        self._trusted_seconds = lease_ms / 1000 * _TRUSTED_PART
+        self._held: dict[int, Hold] = {}
+        self._ever_held: set[int] = set()
+        self._calls = count(1)
+
+    def __iter__(self) -> Iterator[Hold]:
+        return iter(self._held.values())
+
+    def of(self, host: str) -> Hold | None:
+        return self._held.get(partition_of(host))
+
+    def expect_grants(self, partitions: Collection[int]) -> list[int]:
+        """Note new work in these partitions, and return those that are not held here."""
+        for partition in self._held.keys() & partitions:
+            self._held[partition].has_grants = True
+        return [partition for partition in partitions if partition not in self._held]
+
+    async def keep_only(self, share: Collection[int]) -> list[str]:
+        """Release what has lapsed or has been handed over, and return its hosts."""
+        for hold in self:
+            if hold.partition not in share and hold.release_by is None:
+                hold.release_by = _now() + _LONGEST_HAND_OVER
+        ended = [hold for hold in self if hold.over]
+        await self._release(ended)
+        return [host for hold in ended for host in hold.hosts]
+
+    async def release_all(self) -> None:
+        await self._release(list(self))
+
+    async def take(self, share: Collection[int], run: int) -> None:
+        """Take those partitions of the share that their last holder has let go."""
+        wanted = [partition for partition in share if partition not in self._held]
+        deadline = _now() + self._trusted_seconds
+        replies = await self._connection.run(
+            [scripts.TAKE(self._keys[n], self._worker_id, self._lease_ms, run) for n in wanted]
+        )
+        for partition, reply in zip(wanted, replies, strict=True):
+            if reply is None:
+                continue
+            token, held_before = reply
+            if partition in self._ever_held and not held_before:
+                raise CrawlerError(f"Redis has lost part of the job at {self._connection.label}")
+            self._ever_held.add(partition)
+            self._held[partition] = Hold(partition, token, deadline, bool(held_before))
+
+    async def renew(self) -> None:
+        holds = list(self)
+        deadline = _now() + self._trusted_seconds
+        replies = await self._connection.run(
+            [
+                scripts.RENEW(
+                    self._keys[hold.partition], hold.token, hold.last_call, self._lease_ms
+                )
+                for hold in holds
+            ]
+        )
+        for hold, has_grants in zip(holds, replies, strict=True):
+            unbroken = has_grants is not None and _now() < hold.deadline
+            hold.deadline = deadline if unbroken else 0.0
+            hold.has_grants |= bool(has_grants)
+
+    async def call(
+        self, script: scripts.Script, arguments: Mapping[Hold, Sequence[str | bytes | int]]
+    ) -> dict[Hold, Any]:
+        """Run a holder's script exactly once for each hold. Void holds get no reply.
+
+        Redis remembers one call for each partition, so these calls must not overlap.
+        """
+        number = next(self._calls)
+        replies = await self._connection.run(
+            [
+                script(self._keys[hold.partition], hold.token, hold.last_call, number, *own)
+                for hold, own in arguments.items()
+            ]
+        )
+        answered = {}
+        for hold, reply in zip(arguments, replies, strict=True):
+            if reply is None:
+                hold.deadline = 0.0
+            else:
+                hold.last_call = number
+                answered[hold] = reply
+        return answered
+
+    async def _release(self, holds: Sequence[Hold]) -> None:
+        for hold in holds:
+            del self._held[hold.partition]
+        await self._connection.run(
+            [scripts.RELEASE(self._keys[hold.partition], hold.token) for hold in holds]
+        )

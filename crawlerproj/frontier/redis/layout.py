@@ -1,0 +1,77 @@
+"""Which keys a crawl has. A change here or in `packing` needs a new FORMAT_VERSION.
+
+A host lives in one of 256 partitions. A partition is what a worker holds, and its keys share a
+hash tag, so that one script can change them together on a cluster too. More partitions would
+split each batch into more commands; fewer would not share out evenly among 50 workers. The
+scripts rely on a partition's number fitting one byte.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from crawlerproj.core.errors import CrawlerError
+
+FORMAT_VERSION = 1
+PARTITIONS = range(256)
+
+
+class JobKeys(NamedTuple):
+    meta: bytes
+    """Hash: `format`, `run`, the `starter` of that run, and the number of the last `bell`."""
+    notes: bytes
+    workers: bytes
+    """Sorted set: each worker, by the time at which it counts as dead."""
+    shares: bytes
+    """Hash: each worker that has done its seeding, to its partitions, a byte each."""
+    bells: bytes
+    """Sorted set: each partition in use, by the bell that last told of new work in it."""
+
+
+class PartitionKeys(NamedTuple):
+    meta: bytes
+    """Hash: the hold (`owner`, `token`, `expires`), the holder's last `call` and its `reply`, the
+    `serial` of the last change that added work, and the links `parked` on hosts set aside in `run`.
+    """
+    records: bytes
+    """Hash: link key to packed record. This is the seen set too."""
+    queue: bytes
+    """Sorted set of places, all of score 0, which sort by host, then depth, then age."""
+    leased: bytes
+    """Set of places. Each waiting record has its place here or in the queue, never in both."""
+    waiting: bytes
+    """Hash: host to its number of waiting records, if any."""
+    hosts: bytes
+    """Hash: host to the end of its hold on Redis's clock, a space, and its state."""
+    aside: bytes
+    """Set of hosts that are set aside."""
+    ready: bytes
+    """Set of hosts that the holder is yet to be granted."""
+    counts: bytes
+    """Hash: label to its number of records."""
+
+
+class Layout:
+    def __init__(self, crawl: str) -> None:
+        def keys(tag: object, names: tuple[str, ...]) -> list[bytes]:
+            return [f"crawlerproj:{{{crawl}:{tag}}}:{name}".encode() for name in names]
+
+        self.job = JobKeys(*keys("job", JobKeys._fields))
+        self.partitions = [PartitionKeys(*keys(n, PartitionKeys._fields)) for n in PARTITIONS]
+        self.originals = [keys(n, ("originals",))[0] for n in PARTITIONS]
+        """Hashes of content hash to capture, by the content hash's first byte."""
+
+
+@lru_cache(maxsize=65536)
+def partition_of(host: str) -> int:
+    # robots.txt often redirects between a host and its www twin, so one worker must time both.
+    return xxh3_64_intdigest(host.removeprefix("www.").encode()) % len(PARTITIONS)
+
+
+def check_format(label: str, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise CrawlerError(
+            f"the job at {label} has format {version}, and this crawlerproj reads up to "
+            f"{FORMAT_VERSION}: upgrade crawlerproj"
+        )

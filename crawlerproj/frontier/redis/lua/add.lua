@@ -1,0 +1,24 @@
+-- ARGV: records, waiting or refused. Returns whether there are hosts to grant.
+local function take_unless_leased(place)
+  return call('ZREM', QUEUE, place) == 1 or (not is_held() and call('SREM', LEASED, place) == 1)
+end
+
+local function gives_way(key, old, record)
+  if state_of(record) ~= 'W' then return false end
+  if state_of(old) == 'R' then return true end
+  return state_of(old) == 'W'
+    and depth_of(record) < depth_of(old)
+    and take_unless_leased(place_of(key, old))
+end
+
+for _, keyed in ipairs(ARGV) do
+  local key, record = split(keyed)
+  local old = call('HGET', RECORDS, key)
+  if not old then
+    store(key, record)
+  elseif gives_way(key, old, record) then
+    local _, _, visit_at = parts_of(old)
+    store(key, record .. old:sub(visit_at), old)
+  end
+end
+return call('EXISTS', READY)

@@ -1,0 +1,69 @@
+-- Shared by the scripts on one partition's keys, which layout.PartitionKeys describes.
+local META, RECORDS, QUEUE, LEASED, WAITING, HOSTS, ASIDE, READY, COUNTS = unpack(KEYS)
+
+-- A record is as packing.py makes it: state (1 byte), depth (4), age (6), three lengths (8), then
+-- label, host, link and visit. In arguments and replies its key (16) comes before it.
+local function split(keyed) return keyed:sub(1, 16), keyed:sub(17) end
+local function state_of(record) return record:sub(1, 1) end
+local function depth_of(record) return (struct.unpack('>I4', record, 2)) end
+local function age_of(record) return record:sub(6, 11) end
+
+-- Returns the label, the host, and where the visit starts.
+local function parts_of(record)
+  local label_size, host_size, link_size, label_at = struct.unpack('>I2I2I4', record, 12)
+  local host_at = label_at + label_size
+  local link_at = host_at + host_size
+  return record:sub(label_at, host_at - 1), record:sub(host_at, link_at - 1), link_at + link_size
+end
+
+local function place_of(key, record)
+  local _, host = parts_of(record)
+  return host .. '\0' .. record:sub(2, 11) .. key
+end
+
+local function first_places(host, count)
+  return call('ZRANGEBYLEX', QUEUE, '[' .. host .. '\0', '(' .. host .. '\1', 'LIMIT', 0, count)
+end
+
+local function is_held()
+  return (tonumber(call('HGET', META, 'expires')) or 0) > NOW
+end
+
+local function is_aside(host) return call('SISMEMBER', ASIDE, host) == 1 end
+
+local function tally(key, field, change)
+  if call('HINCRBY', key, field, change) == 0 then call('HDEL', key, field) end
+end
+
+local function count(record, change)
+  local label, host = parts_of(record)
+  tally(COUNTS, label, change)
+  if state_of(record) == 'W' then
+    tally(WAITING, host, change)
+    if is_aside(host) then tally(META, 'parked', change) end
+  end
+end
+
+-- Stores a record in place of `old`, if any, whose age it keeps. The caller has already taken a
+-- waiting `old` from its place.
+local function store(key, record, old)
+  local waits = state_of(record) == 'W'
+  local serial = (waits or not old) and call('HINCRBY', META, 'serial', 1)
+  record = record:sub(1, 5) .. (old and age_of(old) or struct.pack('>I6', serial)) .. record:sub(12)
+  call('HSET', RECORDS, key, record)
+  if old then count(old, -1) end
+  count(record, 1)
+  if waits then
+    -- While a host has a queue, its holder has not been told that it ran dry, and needs no grant.
+    local _, host = parts_of(record)
+    if #first_places(host, 1) == 0 then call('SADD', READY, host) end
+    call('ZADD', QUEUE, 0, place_of(key, record))
+  end
+end
+
+-- Returns what packing.unpack_host takes.
+local function describe(host)
+  local held_until, state = (call('HGET', HOSTS, host) or '0 '):match('^(%d+) (.*)$')
+  return {host, math.max(0, held_until - NOW), state}
+end
+

@@ -1,0 +1,133 @@
+"""A job on Redis seen from outside."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from redis import Redis, RedisCluster
+from redis.backoff import NoBackoff
+from redis.exceptions import ResponseError
+from redis.retry import Retry
+
+from crawlerproj.core.errors import CrawlerError, UsageError
+from crawlerproj.frontier.model import HostState, Record, State, Worker
+from crawlerproj.frontier.redis import faults, packing, scripts
+from crawlerproj.frontier.redis.address import parse_address
+from crawlerproj.frontier.redis.layout import Layout, PartitionKeys, check_format, partition_of
+from crawlerproj.frontier.redis.membership import parse_worker
+from crawlerproj.frontier.redis.scripts import Command
+
+_PAGE = 500
+_PATIENCE = 10.0
+"""Seconds for which a reader that was once connected waits for Redis to come back."""
+_PAUSE = 0.25
+
+
+class RedisReader:
+    def __init__(self, url: str) -> None:
+        self._address = parse_address(url)
+        self._label = self._address.label
+        self._layout = Layout(self._address.crawl)
+        self._client: Redis | RedisCluster | None = None
+        try:
+            (version,) = self._run([("HGET", self._layout.job.meta, "format")], patience=0)
+            if version is None:
+                raise UsageError(f"there is no job at {self._label}")
+            with faults.unpacking(self._label):
+                check_format(self._label, int(version))
+        except BaseException:
+            self.close()
+            raise
+
+    def notes(self) -> dict[str, str]:
+        (notes,) = self._run([("HGETALL", self._layout.job.notes)])
+        return {name.decode(): value.decode() for name, value in notes.items()}
+
+    def records(self, *states: State) -> Iterator[Record]:
+        codes = tuple(packing.STATE_CODES[state] for state in states or State)
+        for keys in self._partitions_in_use():
+            # A scan can repeat an entry, when Redis resizes the hash meanwhile.
+            seen: set[bytes] = set()
+            cursor = None
+            while cursor != 0:
+                ((cursor, page),) = self._run(
+                    [("HSCAN", keys.records, cursor or 0, "COUNT", _PAGE)]
+                )
+                for key, packed in page.items():
+                    if packed.startswith(codes) and key not in seen:
+                        seen.add(key)
+                        yield self._record(key, packed)
+
+    def record(self, host: str, key: bytes) -> Record | None:
+        (packed,) = self._run([("HGET", self._layout.partitions[partition_of(host)].records, key)])
+        return self._record(key, packed) if packed else None
+
+    def counts(self) -> dict[str, int]:
+        total: Counter[str] = Counter()
+        for counts in self._run([("HGETALL", keys.counts) for keys in self._layout.partitions]):
+            total.update({label.decode(): int(count) for label, count in counts.items()})
+        return dict(total)
+
+    def hosts(self) -> Iterator[tuple[HostState, int]]:
+        for keys in self._partitions_in_use():
+            found = {}
+            cursor = None
+            while cursor != b"0":
+                call = scripts.with_source(scripts.HOSTS(keys, cursor or 0, _PAGE))
+                ((cursor, page),) = self._run([call])
+                with faults.unpacking(self._label):
+                    for host, waiting in page:
+                        found[host[0]] = packing.unpack_host(*host), int(waiting)
+            yield from found.values()
+
+    def workers(self) -> list[Worker]:
+        (alive,) = self._run([scripts.with_source(scripts.WORKERS(self._layout.job))])
+        return sorted(map(parse_worker, alive), key=lambda worker: worker.started_at)
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close()
+
+    def _record(self, key: bytes, packed: bytes) -> Record:
+        with faults.unpacking(self._label):
+            return packing.unpack_record(key, packed)
+
+    def _partitions_in_use(self) -> list[PartitionKeys]:
+        partitions = self._layout.partitions
+        sizes = self._run([("HLEN", keys.records) for keys in partitions])
+        return [keys for keys, size in zip(partitions, sizes, strict=True) if size]
+
+    def _run(self, commands: Sequence[Command], patience: float = _PATIENCE) -> list[Any]:
+        give_up_at = time.monotonic() + patience
+        while True:
+            try:
+                return self._try(commands)
+            except faults.REDIS_ERRORS as error:
+                faults.raise_unless_away(self._label, error)
+                if time.monotonic() >= give_up_at:
+                    reason = faults.reason(error)
+                    raise CrawlerError(f"Redis at {self._label} is away ({reason})") from None
+            time.sleep(_PAUSE)
+
+    def _try(self, commands: Sequence[Command]) -> list[Any]:
+        if self._client is None:
+            self._client = self._connect()
+        pipeline = self._client.pipeline(transaction=False)
+        for command in commands:
+            pipeline.execute_command(*command)
+        replies: list[Any] = pipeline.execute(raise_on_error=False)
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise reply
+        return replies
+
+    def _connect(self) -> Redis | RedisCluster:
+        options = self._address.options
+        single = Redis(db=self._address.database, retry=Retry(NoBackoff(), 0), **options)
+        try:
+            single.cluster("SLOTS")
+        except ResponseError:
+            return single
+        single.close()
+        return RedisCluster(retry=Retry(NoBackoff(), 1), **options)
