@@ -1,0 +1,128 @@
+"""Reading a sitemap: XML, an index, an RSS or Atom feed or plain text, gzipped or not.
+
+XML is scanned for the few elements that matter and not parsed. So a bare "&" or a cut file loses
+no other entry, and no entity that a file declares is ever expanded.
+"""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import unescape
+
+from crawlerproj.core.charset import decode_html
+from crawlerproj.core.urls import resolve, without_fragment
+
+# Both limits are those of the Sitemaps protocol.
+MAX_SITEMAP_BYTES = 50 * 1024 * 1024
+MAX_SITEMAP_ENTRIES = 50_000
+NEVER_CHANGES_SECONDS = 30 * 24 * 3600
+"""For this long after a fetch, a page with changefreq=never is not fetched again."""
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_LAYERS = 2
+_CDATA = r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)"
+_COMMENT_OR_CDATA = re.compile(rf"<!--.*?(?:-->|\Z)|{_CDATA}", re.DOTALL)
+_ROOT = re.compile(r"<([\w.-]++:|)(urlset|sitemapindex|rss|feed|html)[\s>]", re.IGNORECASE)
+_REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,8}|#x[0-9a-fA-F]{1,8});")
+_TEXT_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(https?://[^\r\n]++)", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""\s(href|rel)\s*+=\s*+["']([^"']*+)""")
+
+
+@dataclass(frozen=True, slots=True)
+class SitemapEntry:
+    url: str
+    never_changes: bool = False
+
+
+@dataclass(slots=True)
+class Sitemap:
+    pages: list[SitemapEntry] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
+    """The further sitemaps that an index names."""
+    cut: bool = False
+    """Whether a limit, or damage to the gzip stream, ended the reading."""
+
+
+def parse_sitemap(body: bytes, url: str) -> Sitemap:
+    """The entries of the sitemap at `url`, absolute and without fragments or repeats."""
+    body, cut = _unpack(body)
+    sitemap = Sitemap(cut=cut)
+    text = decode_html(body, None)[0].lstrip().lstrip("\ufeff")
+    # A server's warning can come before the XML, so the first character does not decide.
+    root = _ROOT.search(text)
+    entries = _xml_entries(text, root) if root else _text_entries(text, cut)
+    seen = {url}
+    for number, (is_sitemap, entry) in enumerate(entries):
+        if number == MAX_SITEMAP_ENTRIES:
+            sitemap.cut = True
+            break
+        target = entry.url and without_fragment(resolve(entry.url, url) or "")
+        if not target or target in seen:
+            continue
+        seen.add(target)
+        if is_sitemap:
+            sitemap.sitemaps.append(target)
+        else:
+            sitemap.pages.append(SitemapEntry(target, entry.never_changes))
+    return sitemap
+
+
+def _unpack(body: bytes) -> tuple[bytes, bool]:
+    """The body within the size limit, and whether some is missing. Names and headers can lie."""
+    cut = False
+    for _ in range(_GZIP_LAYERS):
+        if not body.startswith(_GZIP_MAGIC):
+            break
+        unpacked = bytearray()
+        try:
+            with gzip.GzipFile(fileobj=io.BytesIO(body)) as stream:
+                while len(unpacked) <= MAX_SITEMAP_BYTES and (chunk := stream.read1(1 << 16)):
+                    unpacked += chunk
+        except (OSError, EOFError, zlib.error):
+            cut = True
+        body = bytes(unpacked)
+    return body[:MAX_SITEMAP_BYTES], cut or len(body) > MAX_SITEMAP_BYTES
+
+
+def _text_entries(text: str, cut: bool) -> Iterator[tuple[bool, SitemapEntry]]:
+    for line in _TEXT_LINE.finditer(text):
+        if not cut or line.end() < len(text):
+            yield False, SitemapEntry(line[1])
+
+
+def _xml_entries(text: str, root: re.Match[str]) -> Iterator[tuple[bool, SitemapEntry]]:
+    """Each entry, and whether it is a sitemap. Another prefix, as in <image:loc>, is not ours."""
+    prefix, kind = root[1][:100], root[2].lower()
+    if kind == "html":
+        return
+    names = "item|entry|link" if kind in ("rss", "feed") else "url|sitemap|loc|changefreq"
+    element = rf"<(?:{re.escape(prefix)})?({names})(\s[^<>]*+|)>([^<]*+)(?=<)"
+    text = _COMMENT_OR_CDATA.sub(_escape_cdata, text)
+
+    parent, location, never = "", "", False
+    for found in re.finditer(element, text, re.IGNORECASE):
+        name, value = found[1].lower(), found[3].strip()
+        if name == "changefreq":
+            never = value.lower() == "never"
+        elif name not in ("loc", "link"):
+            if location:
+                yield parent == "sitemap", SitemapEntry(location, never)
+            parent, location, never = name, "", False
+        elif parent and not location:
+            value = value or _atom_link(found[2])
+            location = _REFERENCE.sub(lambda reference: unescape(reference[0]), value)
+    if location:
+        yield parent == "sitemap", SitemapEntry(location, never)
+
+
+def _escape_cdata(found: re.Match[str]) -> str:
+    """CDATA as ordinary text, and a comment as nothing."""
+    return (found[1] or "").replace("&", "&amp;").replace("<", "&lt;")
+
+
+def _atom_link(source: str) -> str:
+    attributes: dict[str, str] = dict(_ATTRIBUTE.findall(source))
+    return attributes.get("href", "") if attributes.get("rel", "alternate") == "alternate" else ""
