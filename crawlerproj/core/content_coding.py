@@ -1,0 +1,144 @@
+"""Undoing Content-Encoding, with a bound on what comes out."""
+
+import struct
+import sys
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+from crawlerproj.core.failures import FailureKind, FetchError, connection_error, failure
+from crawlerproj.core.reply import Reply
+
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+
+_MAX_CODINGS = 5
+_MAX_MEMBERS = 10_000
+_SLICE_BYTES = 64 * 1024
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", *(bytes([0x50 + n]) + b"\x2a\x4d\x18" for n in range(16)))
+
+_Decoded = tuple[bytes, bool]
+"""The output, which stops soon after the limit, and whether the stream reached its end."""
+
+
+class _BrokenStreamError(Exception):
+    pass
+
+
+def decode_body(reply: Reply, limit: int) -> bytes:
+    """The body without its content codings. Unknown ones, such as "none", are ignored.
+
+    Raises `FetchError`: Too large past `limit` bytes, or a retryable ConnectionError for a cut or
+    broken stream. A `truncated` reply is decoded as far as it goes.
+    """
+    body = reply.body
+    codings = _codings(reply) if body else []
+    if len(codings) > _MAX_CODINGS:
+        raise connection_error(f"more than {_MAX_CODINGS} content codings")
+    for coding in reversed(codings):
+        try:
+            body, ended = _DECODERS[coding](body, limit)
+        except (zlib.error, _BrokenStreamError):
+            raise connection_error(f"broken {coding} body") from None
+        if len(body) > limit:
+            break
+        if not ended and not reply.truncated:
+            raise connection_error(f"{coding} body cut short")
+    if len(body) > limit:
+        raise too_large(limit, reply.status)
+    return body
+
+
+def is_complete_stream(reply: Reply, limit: int) -> bool:
+    """Whether the body is compressed and reaches its own end, whatever Content-Length said."""
+    if not reply.body or not _codings(reply):
+        return False
+    try:
+        decode_body(reply, limit)
+    except FetchError:
+        return False
+    return True
+
+
+def too_large(limit: int, status: int) -> FetchError:
+    return failure(FailureKind.TOO_LARGE, f"body is over {limit} bytes", status=status)
+
+
+def _codings(reply: Reply) -> list[str]:
+    names = ",".join(reply.header_values("content-encoding")).lower().split(",")
+    return [coding for name in names if (coding := name.strip()) in _DECODERS]
+
+
+def _gzip(data: bytes, limit: int) -> _Decoded:
+    output, decoder = _read_members(data, limit, lambda: zlib.decompressobj(31), (_GZIP_MAGIC,))
+    if decoder.eof or len(output) > limit:
+        return output, True
+    # Browsers do not wait for the checksum. If supplying it ends the stream, no content is missing.
+    trailer = struct.pack("<II", zlib.crc32(output), len(output) & 0xFFFFFFFF)
+    return output, any(_is_ended_by(trailer[sent:], decoder.copy()) for sent in range(8))
+
+
+def _is_ended_by(ending: bytes, decoder: Any) -> bool:
+    try:
+        return not decoder.decompress(ending) and bool(decoder.eof)
+    except zlib.error:
+        return False
+
+
+def _deflate(data: bytes, limit: int) -> _Decoded:
+    """The standard asks for a zlib wrapper. Servers also send a gzip one, or none."""
+    try:
+        output, decoder = _read_members(data, limit, lambda: zlib.decompressobj(47))
+    except zlib.error:
+        output, decoder = _read_members(data, limit, lambda: zlib.decompressobj(-15))
+    return output, decoder.eof
+
+
+def _zstd(data: bytes, limit: int) -> _Decoded:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        output, decoder = _read_members(data, limit, zstd.ZstdDecompressor, _ZSTD_MAGICS)
+    except zstd.ZstdError:
+        raise _BrokenStreamError from None
+    return output, decoder.eof
+
+
+def _brotli(data: bytes, limit: int) -> _Decoded:
+    import brotli
+
+    decoder = brotli.Decompressor()
+    try:
+        output = bytearray(decoder.process(data, output_buffer_limit=limit + 1))
+        # An unfinished stream gives up its output a piece at a time.
+        while len(output) <= limit and not decoder.is_finished():
+            if not (more := decoder.process(b"", output_buffer_limit=limit + 1 - len(output))):
+                break
+            output += more
+    except brotli.error:
+        raise _BrokenStreamError from None
+    return bytes(output), decoder.is_finished()
+
+
+def _read_members(
+    data: bytes, limit: int, new_decoder: Callable[[], Any], magics: tuple[bytes, ...] = ()
+) -> tuple[bytes, Any]:
+    """Decode a stream and those joined to it, and give the last decoder. Other bytes are junk."""
+    pieces = []
+    position, room = 0, limit
+    for _ in range(_MAX_MEMBERS):
+        decoder = new_decoder()
+        # In slices, because a decoder copies all that follows its stream.
+        while position < len(data) and room >= 0 and not decoder.eof:
+            piece = data[position : position + _SLICE_BYTES]
+            pieces.append(decoder.decompress(piece, room + 1))
+            position += len(piece) - len(decoder.unused_data)
+            room -= len(pieces[-1])
+        if room < 0 or not data.startswith(magics, position):
+            return b"".join(pieces), decoder
+    raise _BrokenStreamError
+
+
+_DECODERS = {"gzip": _gzip, "x-gzip": _gzip, "deflate": _deflate, "br": _brotli, "zstd": _zstd}
