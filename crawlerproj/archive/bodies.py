@@ -24,6 +24,10 @@ class Bodies:
         self._location = reader.notes().get("content_store")
         self._store: Store | None = None
 
+    @property
+    def has_archive(self) -> bool:
+        return self._location is not None
+
     def require_archive(self) -> str:
         """Where the archive is. Raises `UsageError` if the job has none."""
         if self._location is None:
@@ -66,7 +70,7 @@ class Bodies:
                 raise ValueError("another record is in its place")
         except ValueError as error:
             raise CrawlerError(
-                f"Cannot read the record of {capture.url} at byte {capture.offset} "
+                f"cannot read the record of {capture.url} at byte {capture.offset} "
                 f"of {capture.file}: {error}"
             ) from error
         return record

@@ -50,10 +50,10 @@ class FolderStore:
             with path.open("rb", buffering=0) as stream:
                 return os.pread(stream.fileno(), length, offset)
         except OSError as error:
-            raise CrawlerError(f"Cannot read the archive file {path}: {error.strerror}") from error
+            raise CrawlerError(f"cannot read the archive file {path}: {error.strerror}") from error
 
     def close(self) -> None:
         self.finish()
 
     def _unwritable(self, error: OSError) -> CrawlerError:
-        return CrawlerError(f"Cannot write the archive in {self._folder}: {error.strerror}")
+        return CrawlerError(f"cannot write the archive in {self._folder}: {error.strerror}")

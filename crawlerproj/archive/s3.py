@@ -111,7 +111,7 @@ def _connect(options: S3Options) -> Any:
         from botocore.config import Config
         from botocore.exceptions import BotoCoreError
     except ImportError:
-        raise UsageError("S3 needs the s3 extra: pip install 'crawlerproj[s3]'") from None
+        raise UsageError("an s3:// store needs the `s3` extra: crawlerproj[s3]") from None
     # At DEBUG, Scrapy's default level, botocore logs each request with its session token.
     logging.getLogger("botocore").setLevel(logging.WARNING)
     try:
@@ -128,7 +128,7 @@ def _connect(options: S3Options) -> Any:
             config=Config(connect_timeout=10, retries={"total_max_attempts": 1}),
         )
     except (BotoCoreError, ValueError) as error:
-        raise UsageError(f"The S3 settings are wrong: {redact(describe(error))}") from error
+        raise UsageError(f"the S3 settings are wrong: {redact(describe(error))}") from error
 
 
 def _persist(action: str, call: Callable[[], T], waits: tuple[float, ...]) -> T:
@@ -142,7 +142,7 @@ def _persist(action: str, call: Callable[[], T], waits: tuple[float, ...]) -> T:
             cause = redact(" ".join(str(error).split()))
             wait = next(remaining, None)
             if wait is None or not _may_pass(error):
-                raise CrawlerError(f"Cannot {action}: {cause}") from error
+                raise CrawlerError(f"cannot {action}: {cause}") from error
             logger.warning("Cannot %s: %s. Trying again in %g s.", action, cause, wait)
             time.sleep(wait)
 

@@ -1,0 +1,97 @@
+"""The public reader: the pages of a job, with their bodies."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from crawlerproj.archive.bodies import Bodies
+from crawlerproj.archive.content import body_of, html_of, text_extractor
+from crawlerproj.archive.s3 import FROM_ENVIRONMENT, S3Options
+from crawlerproj.core.reply import Headers, Reply, Truncation
+from crawlerproj.frontier.jobs import final_record, find, read_job, rows
+from crawlerproj.frontier.model import Record
+
+
+@dataclass(frozen=True)
+class Page:
+    """The latest response for a URL."""
+
+    url: str
+    status: int
+    content_type: str | None
+    fetched_at: str
+    content_hash: str
+    truncated: Truncation | None
+    headers: Headers = field(repr=False)
+    row: dict[str, Any] = field(repr=False)
+    """The page's result row, with any fields that the spider added."""
+    _reply: Reply = field(repr=False)
+
+    def body(self) -> bytes:
+        """The content, decompressed. Raises `CrawlerError` if the server sent a broken stream."""
+        return body_of(self._reply)
+
+    def html(self) -> str | None:
+        """The content in its own character set, or None if it is not HTML."""
+        return html_of(self._reply)
+
+    def text(self) -> str | None:
+        """The main text, without menus, or None if it is not HTML. Needs the `text` extra."""
+        html = self.html()
+        return None if html is None else text_extractor()(html)
+
+
+class Archive:
+    """Iterating gives each archived page once, one in memory at a time. The job may be running."""
+
+    def __init__(self, job: str, s3: S3Options) -> None:
+        self._reader = read_job(job)
+        try:
+            self._bodies = Bodies(self._reader, job, s3)
+            self._bodies.require_archive()
+        except BaseException:
+            self._reader.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Page]:
+        return (page for record in self._reader.records() if (page := self._page(record)))
+
+    def get(self, url: str) -> Page | None:
+        """The page at a URL, after any redirects that the job followed."""
+        record = find(self._reader, url)
+        if record is None:
+            return None
+        return self._page(final_record(self._reader, record)) or self._page(record)
+
+    def close(self) -> None:
+        self._bodies.close()
+        self._reader.close()
+
+    def _page(self, record: Record) -> Page | None:
+        visit = record.visit
+        if visit is None or visit.capture is None or visit.item is None:
+            return None
+        reply = self._bodies.reply(visit.capture)
+        return Page(
+            url=reply.url,
+            status=reply.status,
+            content_type=reply.content_type,
+            fetched_at=visit.fetched_at,
+            content_hash=visit.capture.content_hash,
+            truncated=reply.truncated,
+            headers=reply.headers,
+            row=rows(record)[0],
+            _reply=reply,
+        )
+
+
+def open_archive(job: str | os.PathLike[str], *, s3: S3Options = FROM_ENVIRONMENT) -> Archive:
+    """Open the archive of a job folder or a redis:// URL. Any fault raises `CrawlerError`."""
+    return Archive(os.fspath(job), s3)
