@@ -1,0 +1,63 @@
+"""A file that takes its target's place only when it is whole."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from crawlerproj.core.errors import CrawlerError
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    stream: BinaryIO
+    name: str
+    """What to call it in messages."""
+    path: Path | None = None
+    """Where the draft lies; None for a pipe or a device."""
+
+
+@contextmanager
+def replacing(name: str) -> Iterator[Destination]:
+    """Open a path, or standard output if the name is a dash."""
+    try:
+        if name == "-":
+            yield Destination(sys.stdout.buffer, "standard output")
+            sys.stdout.buffer.flush()
+        elif Path(name).exists() and not Path(name).is_file():
+            with Path(name).open("wb") as stream:
+                yield Destination(stream, name)
+        else:
+            yield from _draft(name)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CrawlerError(f"cannot write {name}: {error.strerror or error}") from error
+    except CrawlerError as error:
+        if isinstance(error.__cause__, BrokenPipeError):  # `| head` is no failure.
+            raise error.__cause__ from None
+        raise
+
+
+def _draft(name: str) -> Iterator[Destination]:
+    target = Path(name).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    stream = draft.open("xb")
+    try:
+        yield Destination(stream, name, draft)
+        stream.close()
+        with draft.open("rb") as written:
+            os.fsync(written)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        with suppress(OSError):
+            stream.close()
+        draft.unlink(missing_ok=True)
