@@ -31,7 +31,7 @@ class Census:
         if self._busy:
             return False
         first = await self._survey(PARTITIONS, run)
-        # A worker that died between adding links and ringing may have left these with no holder.
+        # These have no holder if a failover has undone their announcement.
         self._membership.ring(self._busy)
         return not self._busy and first == await self._read(PARTITIONS, run)
 

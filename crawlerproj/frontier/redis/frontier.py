@@ -100,10 +100,7 @@ class RedisFrontier:
 
     def holds(self, lease: Lease) -> bool:
         hold = self._hold_of(lease)
-        if hold is None or not hold.usable:
-            return False
-        hold.started.add(lease.link.key)
-        return True
+        return hold is not None and hold.allows(lease.link.host, lease.link.key)
 
     async def lease(self, wanted: Mapping[str, int]) -> dict[str, list[Lease]]:
         leases: dict[str, list[Lease]] = {host: [] for host in wanted}
@@ -169,6 +166,7 @@ class RedisFrontier:
         for record in records:
             keyed = record.link.key + packing.pack_record(record)
             waiting[partition_of(record.link.host)].append(keyed)
+        await self._membership.announce(waiting)
         # One script for each partition at a time, so that a retry cannot change their order.
         for start in range(0, max(map(len, waiting.values()), default=0), _RECORDS_PER_SCRIPT):
             calls = {

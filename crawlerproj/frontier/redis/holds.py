@@ -56,6 +56,15 @@ class Hold:
             return _now() >= self.deadline
         return not self.started or _now() >= min(self.release_by, self.deadline)
 
+    def allows(self, host: str, key: bytes) -> bool:
+        """Whether a request may start. A hand-over waits a little for those that did."""
+        if not self.usable:
+            self.started.discard(key)
+            return False
+        if key in self.leased.get(host, ()):
+            self.started.add(key)
+        return True
+
     def forget(self, host: str, key: bytes) -> None:
         self.started.discard(key)
         if keys := self.leased.get(host):

@@ -43,6 +43,7 @@ class Membership:
         self._seeded = False
         self._last_bell = 0
         self._to_ring: set[int] = set()
+        self._announced: set[int] = set()
 
     async def join(self, identity: Mapping[str, str]) -> Run:
         label = self._connection.label
@@ -56,6 +57,12 @@ class Membership:
         for risk in risks:
             logger.warning("Redis at %s can lose this crawl: %s.", label, risk.decode())
         return Run(run, bool(began_it))
+
+    async def announce(self, partitions: Iterable[int]) -> None:
+        """Have these partitions dealt. Call it before adding to them, lest a crash hide them."""
+        if new := set(partitions) - self._announced:
+            await self._attend(bytes(new), renew=False)
+            self._announced |= new
 
     def ring(self, partitions: Iterable[int]) -> None:
         """Tell the holders, with the next `attend`, that these partitions have new work.
