@@ -50,14 +50,17 @@ def decode_body(reply: Reply, limit: int) -> bytes:
 
 
 def is_complete_stream(reply: Reply, limit: int) -> bool:
-    """Whether the body is compressed and reaches its own end, whatever Content-Length said."""
+    """Whether a body that does not match its Content-Length is whole all the same.
+
+    Some servers give the size before compression. Reaching the end of a stream is not enough to
+    tell, since another could have followed it.
+    """
     if not reply.body or not _codings(reply):
         return False
     try:
-        decode_body(reply, limit)
+        return str(len(decode_body(reply, limit))) == reply.header("content-length")
     except FetchError:
         return False
-    return True
 
 
 def too_large(limit: int, status: int) -> FetchError:
@@ -107,7 +110,7 @@ def _zstd(data: bytes, limit: int) -> _Decoded:
 
 
 def _brotli(data: bytes, limit: int) -> _Decoded:
-    import brotli
+    import brotli  # type: ignore[import-untyped]
 
     decoder = brotli.Decompressor()
     try:

@@ -49,8 +49,8 @@ class HttpClient:
         """
         route = self._route(origin(url))
         request = route.request(request_target(url), headers)
-        if connection := self._pool.take(route.origin):
-            deadline = asyncio.get_running_loop().time() + timeout
+        if idle := self._pool.take(route.origin):
+            connection, deadline = idle, asyncio.get_running_loop().time() + timeout
         else:
             connection, deadline = await self._open(route, timeout)
         try:
@@ -67,7 +67,10 @@ class HttpClient:
                 # They have probably died the same way, and each would cost a retry.
                 self._pool.drop_idle(route.origin)
             raise
-        if reader.reusable:
+        finally:
+            if idle:
+                route.note_reuse(answered=reader.started)
+        if reader.reusable and route.keeps_alive:
             self._pool.keep(connection, reader.idle_timeout)
         else:
             connection.close()

@@ -71,7 +71,7 @@ class Connection(asyncio.Protocol):
         if self.closed:
             return
         self.closed = True
-        # The socket, not the stream: a TLS goodbye would keep it open for as long as the peer likes.
+        # The socket, not the stream: a TLS goodbye lasts as long as the peer likes.
         self._socket.abort()
         if self.on_close:
             self.on_close(self)

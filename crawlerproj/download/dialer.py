@@ -67,11 +67,10 @@ class Dialer:
         """One address after another. Racing them would break the cap on sockets."""
         loop = asyncio.get_running_loop()
         peer = route.proxy or route.server
-        patience = min(ATTEMPT_SECONDS, timeout / 3)
-        waiting = deque(addresses)
+        waiting = deque((address, min(ATTEMPT_SECONDS, timeout / 3)) for address in addresses)
         errors: list[OSError] = []
         while waiting:
-            address = waiting.popleft()
+            address, patience = waiting.popleft()
             protocol = partial(Connection, None if route.proxy else address)
             attempt = asyncio.timeout(patience if waiting else None)
             try:
@@ -80,7 +79,8 @@ class Dialer:
             except OSError as error:
                 check_descriptors(error)
                 if attempt.expired():
-                    waiting.append(address)  # It may be slow, and the only one that works.
+                    # It may be merely slow, and the only one that works.
+                    waiting.append((address, 2 * patience))
                 else:
                     errors.append(error)
             else:

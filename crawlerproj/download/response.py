@@ -43,6 +43,11 @@ class ResponseReader:
         return self._body.timed_out(seconds)
 
     @property
+    def started(self) -> bool:
+        """Whether any byte came."""
+        return self._head.started
+
+    @property
     def reusable(self) -> bool:
         """Whether the connection is ready for another request."""
         return self._body is not None and self._body.drained and self._body.framing.keep_alive
@@ -114,10 +119,12 @@ class _BodyReader:
         if not self.framing.gzipped or int.from_bytes(self._content[-4:], "little") != length:
             return False
         # One try: a body made to look like this again and again must not be inflated each time.
-        self.framing.gzipped = not self._content
+        self.framing.gzipped = False
         return self._is_complete_stream()
 
     def _is_complete_stream(self) -> bool:
+        if self.framing.length is None:
+            return False
         return is_complete_stream(replace(self._head, body=bytes(self._content)), self._max_size)
 
     def _reply(self, truncated: Truncation | None = None) -> Reply:

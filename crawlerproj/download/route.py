@@ -8,6 +8,8 @@ from crawlerproj.core.failures import connection_error
 from crawlerproj.core.proxies import port
 from crawlerproj.core.urls import credentials, hostname, repair
 
+_DROPS_TO_GIVE_UP_REUSE = 2
+
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
@@ -21,18 +23,29 @@ class Endpoint:
 
 
 class Route:
-    __slots__ = ("_authority", "_proxy_headers", "origin", "proxy", "server")
-
     def __init__(self, origin: str, proxy_url: str | None) -> None:
         self.origin = origin
         self.server = Endpoint.of(origin)
         self.proxy: Endpoint | None = None
         self._authority = origin.partition("//")[2]
         self._proxy_headers: dict[str, str] = {}
+        self._reuse_has_worked = False
+        self._dropped_reuses = 0
         if proxy_url:
             self.proxy = Endpoint.of(repair(proxy_url) or proxy_url)
             if auth := credentials(proxy_url):
                 self._proxy_headers["Proxy-Authorization"] = basic_auth(*auth)
+
+    @property
+    def keeps_alive(self) -> bool:
+        """False for a server that offers keep-alive and then drops every second request."""
+        return self._reuse_has_worked or self._dropped_reuses < _DROPS_TO_GIVE_UP_REUSE
+
+    def note_reuse(self, *, answered: bool) -> None:
+        if answered:
+            self._reuse_has_worked = True
+        else:
+            self._dropped_reuses += 1
 
     def request(self, target: str, headers: Mapping[str, str]) -> bytes:
         if self.proxy and not self.server.tls:
