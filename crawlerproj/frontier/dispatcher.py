@@ -70,7 +70,7 @@ class Dispatcher:
             return
         host.has_more = len(leases) >= wanted
         for lease in leases:
-            link = lease.link
+            link, host.last_lease = lease.link, lease
             purpose = Purpose.SITEMAP if link.is_sitemap else Purpose.PAGE
             fetch = Fetch(link.url, host, purpose, lease, outages_seen=host.outages)
             fetch.error = None if link.host else invalid_url()
@@ -92,7 +92,7 @@ class Dispatcher:
                 self.review(host)
                 continue
             fetch = host.urgent.pop() if host.urgent else host.queue.popleft()
-            if fetch.lease and not self._holds(fetch.lease):
+            if not self._is_ours(fetch):
                 self.enqueue(fetch, _UNSURE_LEASE_WAIT)
                 continue
             if host.gap:
@@ -113,7 +113,7 @@ class Dispatcher:
     def sending(self, fetch: Fetch, attempt: Attempt) -> None:
         """Call this just before a request's bytes go out. Raises `NotNowError` if they may not."""
         host, now = fetch.host, time.monotonic()
-        if host.gone or host.due > now or (fetch.lease and not self._holds(fetch.lease)):
+        if host.gone or host.due > now or not self._is_ours(fetch):
             raise NotNowError
         attempt.sent_at = now
         self.contacted(fetch)
@@ -197,6 +197,10 @@ class Dispatcher:
         elif host.idle:
             self.roster.rest(host)
             self._on_hungry()
+
+    def _is_ours(self, fetch: Fetch) -> bool:
+        lease = fetch.lease or fetch.host.last_lease
+        return lease is None or self._holds(lease)
 
     def _can_give(self, host: Host) -> bool:
         if host.gone or host.starting or host.out >= host.throttle.concurrency:

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import TYPE_CHECKING
 
 from crawlerproj.core.failures import FetchError
-from crawlerproj.core.reply import Headers, Reply
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.robots import RobotsRules
 from crawlerproj.frontier.model import Lease
 
@@ -29,7 +29,8 @@ class NotNowError(Exception):
 class Attempt:
     """What one request brought."""
 
-    request_headers: Headers = field(default_factory=list)
+    request_headers: dict[str, str] = field(default_factory=dict)
+    """Secrets included."""
     sent_at: float | None = None
     headers_at: float | None = None
     duration_ms: int = 0
@@ -51,7 +52,6 @@ class Fetch:
     """The host and origin that wait for this robots.txt, which may lie on another host."""
     hops: int = 0
     retries: int = 0
-    retry_wait: float = 0.0
     outages_seen: int = 0
     """The host's count of outages when `retries` was last reset."""
     refunds: int = 0

@@ -9,7 +9,7 @@ from crawlerproj.core.failures import FetchError
 from crawlerproj.core.robots import RobotsRules
 from crawlerproj.core.throttle import Throttle
 from crawlerproj.frontier.fetch import Fetch
-from crawlerproj.frontier.model import HostState
+from crawlerproj.frontier.model import HostState, Lease
 
 NEVER = float("-inf")
 
@@ -68,6 +68,8 @@ class Host:
     """Robots.txt and probes: these go while `queue` is paused."""
     has_more: bool = False
     """Whether the frontier may have links that are not leased yet."""
+    last_lease: Lease | None = None
+    """Vouches for the requests that have no lease of their own."""
     delayed: int = 0
     out: int = 0
     """Handed out, and neither put back nor settled."""

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from crawlerproj.core.errors import UsageError
@@ -28,13 +27,17 @@ def is_shared(job: str) -> bool:
 def new_frontier(job: str, lease_seconds: float) -> Frontier:
     if not is_shared(job):
         return SqliteFrontier(Path(job))
-    frontier: Frontier = _redis().RedisFrontier(job, lease_seconds=lease_seconds)
-    return frontier
+    from crawlerproj.frontier.redis import RedisFrontier
+
+    return RedisFrontier(job, lease_seconds=lease_seconds)
 
 
 def read_job(job: str) -> JobReader:
-    reader: JobReader = _redis().RedisReader(job) if is_shared(job) else SqliteReader(Path(job))
-    return reader
+    if not is_shared(job):
+        return SqliteReader(Path(job))
+    from crawlerproj.frontier.redis import RedisReader
+
+    return RedisReader(job)
 
 
 def find(reader: JobReader, url: str) -> Record | None:
@@ -72,13 +75,3 @@ def json_rows(record: Record) -> Iterator[str]:
 
 def rows(record: Record) -> list[dict[str, Any]]:
     return [json.loads(line) for line in json_rows(record)]
-
-
-def _redis() -> ModuleType:
-    try:
-        from crawlerproj.frontier import redis
-    except ModuleNotFoundError as error:
-        if error.name != "redis":
-            raise
-        raise UsageError("a redis:// job needs the `redis` extra: crawlerproj[redis]") from error
-    return redis

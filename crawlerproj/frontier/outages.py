@@ -8,7 +8,7 @@ from crawlerproj.core.failures import FetchError
 from crawlerproj.core.urls import origin
 from crawlerproj.frontier.dispatcher import Dispatcher
 from crawlerproj.frontier.fetch import Fetch, Purpose
-from crawlerproj.frontier.host import Host, Outage
+from crawlerproj.frontier.host import Outage
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Outages:
             fetch.refunds += 1
 
     def keeps(self, fetch: Fetch, error: FetchError, *, last_try: bool) -> bool:
-        """Note a failed attempt. True means that the fetch is taken care of here."""
+        """Note a failed attempt. True means that the fetch was taken back, with no retry spent."""
         host = fetch.host
         if host.gone:
             return False
@@ -107,7 +107,7 @@ class Outages:
         return True
 
     def _probe_again(self, probe: Fetch, outage: Outage, error: FetchError) -> None:
-        host: Host = probe.host
+        host = probe.host
         left = outage.since + self._patience - time.monotonic()
         if left <= 0:
             self._dispatcher.set_aside(host, f"down for {self._patience:g}s, {error.text}")

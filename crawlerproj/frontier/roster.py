@@ -56,7 +56,7 @@ class Roster:
         """As `visit`, without a grant to say whether an earlier run has just asked that host."""
         known = name in self.busy or name in self._idle
         host = self.visit(name)
-        if not known and self._run > 1:
+        if not known and (self._run > 1 or name in self.set_aside):
             host.last_sent = time.monotonic()
         return host
 

@@ -1,0 +1,1 @@
+"""What commands share. It is apart from `commands`, where Scrapy takes each module for one."""

@@ -1,0 +1,86 @@
+"""`scrapy crawl`, with exit codes that tell the truth."""
+
+import argparse
+import logging
+import sys
+from pathlib import Path
+
+from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.exceptions import UsageError as ScrapyUsageError
+
+from crawlerproj.cli.base import one_line_errors, reject_unknown_options
+from crawlerproj.core.errors import UsageError
+
+_HELP = """Run a spider:
+
+  site  -a start_url=URL [-a sitemap=1] [-a allow=REGEX] [-a deny=REGEX]   one hostname
+  urls  -a file=FILE | -a urls="URL URL" [-a sitemap=1]                    a list
+  web   -a file=FILE | -a start_url=URL [the options of site]              across hosts
+
+Example:
+
+  scrapy crawl site -a start_url=https://example.com/ -O pages.jsonl -s JOBDIR=job
+"""
+
+
+class Command(crawl.Command):
+    def long_desc(self) -> str:
+        return _HELP
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.formatter_class = argparse.RawDescriptionHelpFormatter
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        with one_line_errors():
+            reject_unknown_options(args)
+            try:
+                super().process_options(args, opts)
+            except ScrapyUsageError as error:
+                raise UsageError(str(error)) from error
+            except ValueError as error:
+                raise UsageError(f"a setting that takes JSON was given none: {error}") from error
+            self._check_logging()
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.crawler_process is not None
+        with one_line_errors():
+            names = self.crawler_process.spider_loader.list()
+            if len(args) != 1 or args[0] not in names:
+                raise UsageError(f"name one spider: {', '.join(sorted(names))}")
+            self.run_spider(args[0], opts.spargs, ["crawl", *sys.argv[1:]])
+
+    def run_spider(self, name: str, spider_args: dict[str, str], arguments: list[str]) -> None:
+        """`arguments` are those of the command that resumes this run."""
+        from crawlerproj.cli.foreground import ForegroundRun
+        from crawlerproj.spiders.base import BaseSpider
+
+        process = self.crawler_process
+        assert process is not None and self.settings is not None
+        try:
+            crawler = process.create_crawler(name)
+        except ValueError as error:
+            raise UsageError(f"a setting that takes JSON was given none: {error}") from error
+        if not issubclass(crawler.spidercls, BaseSpider):
+            process.crawl(crawler, **spider_args)
+            process.start()
+            self.exitcode = int(process.bootstrap_failed)
+        elif isinstance(process, AsyncCrawlerProcess):
+            self.exitcode = ForegroundRun(self.settings, arguments).run(
+                process, crawler, spider_args
+            )
+        else:
+            raise UsageError(f"{name} needs Scrapy's default asyncio reactor (TWISTED_REACTOR)")
+
+    def _check_logging(self) -> None:
+        assert self.settings is not None
+        level = self.settings["LOG_LEVEL"]
+        if isinstance(level, str):
+            if level.upper() not in logging.getLevelNamesMapping():
+                raise UsageError(
+                    f"the log level must be DEBUG, INFO, WARNING or ERROR, not {level}"
+                )
+            self.settings.set("LOG_LEVEL", level.upper(), "cmdline")
+        if self.settings["LOG_FILE"]:
+            Path(self.settings["LOG_FILE"]).touch()

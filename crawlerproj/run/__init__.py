@@ -1,0 +1,1 @@
+"""One run of a job: what the Scrapy components share, and what they call."""

@@ -1,0 +1,146 @@
+"""Making finished pages safe, in batches."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+from crawlerproj.archive.writer import ArchiveWriter, Exchange
+from crawlerproj.frontier.model import Link, Outcome
+from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.frontier.roster import Roster
+
+_BATCH_SECONDS = 0.1
+_MAX_PAGES = 200
+"""With the requests in flight, the most that a crash can cause to be fetched again."""
+_MAX_PAGES_IN_SLOW_BATCHES = 4000
+"""An object store takes a file per batch, and small files are dear."""
+_MAX_BYTES = 128 * 1024 * 1024
+_LINKS_PER_CALL = 2000
+
+
+@dataclass(slots=True)
+class Finished:
+    outcome: Outcome
+    exchange: Exchange | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.exchange.reply.body) if self.exchange else 0
+
+
+class Committer:
+    """Invariant: an outcome is stored only after its links and its archived body are.
+
+    Until then its link is still waiting in the frontier, so a crash at any point loses nothing.
+    """
+
+    def __init__(
+        self,
+        frontier: Frontier,
+        archive: ArchiveWriter | None,
+        roster: Roster,
+        *,
+        on_links: Callable[[], None],
+        on_stored: Callable[[Sequence[Outcome]], None],
+    ) -> None:
+        self._frontier = frontier
+        self._archive = archive
+        self._roster = roster
+        self._on_links = on_links
+        self._on_stored = on_stored
+        self._seconds = max(_BATCH_SECONDS, archive.batch_seconds if archive else 0)
+        self._max_pages = _MAX_PAGES if self._seconds < 1 else _MAX_PAGES_IN_SLOW_BATCHES
+        # Not the loop's default executor, where a large page being parsed could hold us up.
+        self._archive_thread = ThreadPoolExecutor(1, "archive")
+        self._links: list[Link] = []
+        self._adding = asyncio.Lock()
+        self._batch: list[Finished] = []
+        self._unstored = 0
+        self._unstored_bytes = 0
+        self._has_work = asyncio.Event()
+        self._due = asyncio.Event()
+        self._closing = False
+
+    @property
+    def empty(self) -> bool:
+        return not (self._unstored or self._links)
+
+    @property
+    def full(self) -> bool:
+        return self._unstored >= self._max_pages or self._unstored_bytes >= _MAX_BYTES
+
+    def submit(self, finished: Finished, links: list[Link]) -> None:
+        if self._archive is None:
+            finished.exchange = None
+        self._batch.append(finished)
+        self._unstored += 1
+        self._unstored_bytes += finished.size
+        self._has_work.set()
+        if len(self._batch) >= self._max_pages // 2 or self._unstored_bytes >= _MAX_BYTES // 2:
+            self._due.set()
+        if links:
+            self._links += links
+            self._on_links()
+
+    def hurry(self) -> None:
+        """Store what there is without waiting for more."""
+        if self._batch or self._roster.has_changes:
+            self._has_work.set()
+            self._due.set()
+
+    async def add_links(self) -> None:
+        """Links go ahead of their pages, so that the crawl does not wait for the archive."""
+        async with self._adding:
+            links, self._links = self._links, []
+            try:
+                for start in range(0, len(links), _LINKS_PER_CALL):
+                    if start:
+                        await asyncio.sleep(0)
+                    await self._frontier.add(links[start : start + _LINKS_PER_CALL])
+            except BaseException:
+                self._links[:0] = links
+                raise
+
+    async def run(self) -> None:
+        """Store batches until `finish` is called and all is stored."""
+        while not self._closing or self._batch or self._roster.has_changes:
+            if not self._closing:
+                await self._has_work.wait()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(self._seconds):
+                        await self._due.wait()
+            self._has_work.clear()
+            self._due.clear()
+            batch, self._batch = self._batch, []
+            await self._store(batch)
+
+    def finish(self) -> None:
+        self._closing = True
+        self._has_work.set()
+        self._due.set()
+
+    def close(self) -> None:
+        self._archive_thread.shutdown()
+
+    async def _store(self, batch: list[Finished]) -> None:
+        await self._write_archive([page for page in batch if page.exchange])
+        await self.add_links()
+        outcomes = [page.outcome for page in batch]
+        accepted = await self._frontier.finish(outcomes, self._roster.take_changes())
+        self._unstored -= len(batch)
+        self._unstored_bytes -= sum(page.size for page in batch)
+        self._on_stored([outcome for outcome, ok in zip(outcomes, accepted, strict=True) if ok])
+
+    async def _write_archive(self, pages: list[Finished]) -> None:
+        exchanges = [page.exchange for page in pages if page.exchange]
+        if self._archive is None or not exchanges:
+            return
+        originals = await self._frontier.originals({each.content_hash for each in exchanges})
+        captures = await asyncio.get_running_loop().run_in_executor(
+            self._archive_thread, self._archive.write, exchanges, originals
+        )
+        for page, capture in zip(pages, captures, strict=True):
+            assert page.outcome.visit is not None
+            page.outcome.visit.capture = capture

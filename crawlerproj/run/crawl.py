@@ -1,0 +1,302 @@
+"""One run of one job, from opening it to closing it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from contextlib import AsyncExitStack, closing
+from itertools import islice
+from typing import Any
+
+from scrapy.crawler import Crawler
+
+from crawlerproj.archive.writer import ArchiveWriter, S3Options
+from crawlerproj.core.access import Access
+from crawlerproj.core.cookies import CookieJar
+from crawlerproj.core.errors import CrawlerError
+from crawlerproj.download.client import HttpClient
+from crawlerproj.frontier.dispatcher import AT_PAGE_LIMIT, Dispatcher
+from crawlerproj.frontier.fetch import Fetch
+from crawlerproj.frontier.jobs import is_shared, new_frontier
+from crawlerproj.frontier.model import Link, Outcome, State
+from crawlerproj.frontier.outages import Outages
+from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.frontier.robots_gate import RobotsGate
+from crawlerproj.run.committer import Committer
+from crawlerproj.run.discovery import Discovery
+from crawlerproj.run.feeder import feed
+from crawlerproj.run.feeds import Feeds
+from crawlerproj.run.location import STORE_NOTE, choose_job, choose_store, store_location
+from crawlerproj.run.options import Options
+from crawlerproj.run.plan import Plan
+from crawlerproj.run.recorder import Recorder
+from crawlerproj.run.revisits import RECRAWL_NOTE, Revisits, queued
+from crawlerproj.run.start import failed_start, start_error
+from crawlerproj.run.tally import Tally
+
+logger = logging.getLogger(__name__)
+
+job_opened = object()
+"""A signal, sent with `crawl` once the job is known to be this command's."""
+
+_GRACE_SECONDS = 2.0
+"""How long a stopping run lets requests finish. Those cut off stay queued."""
+_LAST_COMMIT_SECONDS = 15.0
+_SEEDS_PER_CALL = 2000
+
+
+class Crawl:
+    """The constructor checks the user's settings, and touches nothing."""
+
+    dispatcher: Dispatcher
+    robots: RobotsGate
+    outages: Outages
+    recorder: Recorder
+    client: HttpClient
+
+    def __init__(self, crawler: Crawler, plan: Plan) -> None:
+        self._crawler = crawler
+        self.plan = plan
+        self.options = options = Options.read(crawler.settings)
+        self.job = choose_job(crawler.settings, plan)
+        self.frontier = new_frontier(self.job, options.lease_seconds)
+        self.access = Access(
+            user_agent=options.user_agent,
+            verify=options.verify,
+            ca_file=crawler.settings["CA_FILE"] or None,
+            allow_private=options.allow_private,
+        )
+        self.cookies = CookieJar()
+        self.tally = Tally()
+        self.downloads: set[asyncio.Task[Any]] = set()
+        self.started_at = time.monotonic()
+        self.running = False
+        """Whether the job was opened and made ready."""
+        self.done = False
+        """Whether the job has nothing left for this run."""
+        self.stopping = False
+        self.error: BaseException | None = None
+        self.counts: dict[str, int] = {}
+        """The whole job's, at the end."""
+        self._wake: Callable[[], None] = lambda: None
+        self._nudge = asyncio.Event()
+        self._resources = AsyncExitStack()
+        self._preparing: asyncio.Task[None] | None = None
+
+    @staticmethod
+    def of(crawler: Crawler) -> "Crawl":
+        crawl: Crawl = crawler.spider.crawl  # type: ignore[union-attr]
+        return crawl
+
+    @property
+    def over(self) -> bool:
+        return self.done or self.stopping or self.at_page_limit
+
+    @property
+    def at_page_limit(self) -> bool:
+        return self.running and 0 < self.options.page_limit <= self.recorder.pages
+
+    async def open(self, wake: Callable[[], None]) -> None:
+        """A failure is kept in `error`, and the engine then finds nothing to do."""
+        self._wake = wake
+        self._preparing = self._spawn(self._prepare())
+        await asyncio.wait([self._preparing])
+
+    def next_fetch(self) -> tuple[Fetch | None, float | None]:
+        """A fetch that may go now, or else the time at which to ask again, if any."""
+        if self.over or self._committer.full:
+            return None, None
+        if 0 < self.options.page_limit <= self.recorder.pages + len(self.dispatcher.out):
+            return None, None
+        fetch = self.dispatcher.pop()
+        return fetch, None if fetch else self.dispatcher.next_due()
+
+    def reclaim_orphans(self) -> None:
+        """Call while the engine holds nothing: a fetch that is still out was swallowed."""
+        for fetch in list(self.dispatcher.out) if self.running and not self.stopping else ():
+            if fetch.lease:
+                self.recorder.skip(fetch, "dropped by a middleware")
+            else:
+                self.fail(CrawlerError(f"a middleware dropped the response of {fetch.url}"))
+
+    def refuse_foreign(self, url: str) -> None:
+        self.fail(CrawlerError(f"only the frontier may make requests, and {url} is not from it"))
+
+    def stop(self) -> None:
+        """Start no more requests, store what has come, and end."""
+        if self.stopping:
+            return
+        self.stopping = True
+        if self._preparing and self._preparing is not asyncio.current_task():
+            self._preparing.cancel()
+        asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._cancel_downloads)
+        self._wake()
+
+    def fail(self, error: BaseException, cause: BaseException | None = None) -> None:
+        logger.debug("the run failed", exc_info=cause or error)
+        self.error = self.error or error
+        self.stop()
+
+    async def close(self) -> None:
+        try:
+            async with self._resources:
+                if self.running:
+                    await self._store_the_rest()
+                    await self._conclude()
+        except Exception as error:
+            self.fail(error)
+
+    def _cancel_downloads(self) -> None:
+        for download in self.downloads:
+            download.cancel()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception as error:
+                self.fail(error)
+
+        return asyncio.create_task(guarded())
+
+    async def _prepare(self) -> None:
+        self.feeds = Feeds(self._crawler, self.plan.source)
+        discovery = Discovery(self.plan, self.options.limits)
+        with self.plan.read_seeds() as seeds:
+            self._grant_access()
+            self._resources.push_async_callback(self.frontier.close)
+            self.run = await self.frontier.open(self.plan.identity)
+            self._crawler.signals.send_catch_log(job_opened, crawl=self)
+            self._reader = self._resources.enter_context(closing(self.frontier.reader()))
+            notes = self._reader.notes()
+            archive = await self._open_archive(notes.get(STORE_NOTE))
+            # Only now that the job is ours: a second process must not empty the first one's files.
+            self._resources.push_async_callback(self.feeds.close)
+            self.feeds.open()
+            await self._seed(seeds, notes)
+        self.revisits = Revisits(self.plan, self.options, discovery, notes)
+        if self.run.first_worker:
+            await self._revisit(self._reader)
+        self._assemble(archive, discovery)
+
+    def _grant_access(self) -> None:
+        plan, settings = self.plan, self._crawler.settings
+        for host in plan.named_hosts:
+            self.access.name_host(host)
+        for origin, login in plan.logins.items():
+            self.access.grant(f"{origin}/", auth=login)
+        user, password = settings["HTTPAUTH_USER"], settings["HTTPAUTH_PASS"]
+        auth = (str(user or ""), str(password or "")) if user or password else None
+        if plan.first_url and (auth or self.options.start_host_headers):
+            self.access.grant(plan.first_url, auth=auth, headers=self.options.start_host_headers)
+
+    async def _open_archive(self, remembered: str | None) -> ArchiveWriter | None:
+        if not self.options.archiving:
+            return None
+        settings = self._crawler.settings
+        store = choose_store(self.job, settings["CONTENT_STORE"], remembered)
+        location, s3 = store_location(self.job, store), S3Options.from_settings(settings.get)
+        archive = await asyncio.to_thread(ArchiveWriter, location, s3=s3)
+        self._resources.callback(archive.close)
+        await self.frontier.set_notes({STORE_NOTE: store})
+        return archive
+
+    async def _seed(self, seeds: Iterable[Link], notes: dict[str, str]) -> None:
+        seeded = "with sitemaps" if self.plan.sitemap else "pages"
+        if notes.get("seeded") in (seeded, "with sitemaps"):
+            return
+        while links := list(islice(seeds, _SEEDS_PER_CALL)):
+            await self.frontier.add(links)
+            await asyncio.sleep(0)
+        await self.frontier.set_notes({"seeded": seeded})
+
+    async def _revisit(self, reader: JobReader) -> None:
+        if self.run.number > 1:
+            retried = [each for each in failed_start(reader, self.plan) if not each.link.refusal]
+            await self.frontier.rewrite([queued(record) for record in retried])
+            changes = self.revisits.changes(reader)
+            while groups := list(islice(changes, _SEEDS_PER_CALL)):
+                await self.frontier.rewrite([record for group in groups for record in group])
+                await asyncio.sleep(0)
+        await self.frontier.set_notes(self.revisits.notes)
+
+    def _assemble(self, archive: ArchiveWriter | None, discovery: Discovery) -> None:
+        options = self.options
+        self.client = HttpClient(self.access, max_connections=options.max_connections)
+        self._resources.push_async_callback(self.client.close)
+        self.dispatcher = dispatcher = Dispatcher(
+            options.politeness,
+            self.run.number,
+            holds=self.frontier.holds,
+            on_fetchable=self._wake,
+            on_hungry=self._nudge.set,
+            on_host_news=lambda: self._committer.hurry(),
+        )
+        self.robots = RobotsGate(
+            dispatcher, obey=options.politeness.obeys_robots, sets_aside=self.plan.follows_links
+        )
+        self.outages = Outages(
+            dispatcher, base_delay=options.retry_base_delay, patience=options.outage_patience
+        )
+        self._committer = Committer(
+            self.frontier,
+            archive,
+            dispatcher.roster,
+            on_links=self._nudge.set,
+            on_stored=self._on_stored,
+        )
+        self._resources.callback(self._committer.close)
+        self.recorder = Recorder(
+            self.plan,
+            discovery,
+            dispatcher,
+            self.robots,
+            self._committer,
+            run=self.run.number,
+            secret_headers=self.access.secret_headers,
+        )
+        self._committing = self._spawn(self._committer.run())
+        self._feeding = self._spawn(self._feed())
+        self.running = True
+
+    async def _feed(self) -> None:
+        await feed(self.frontier, self.dispatcher, self._committer, self._nudge)
+        self.done = True
+        self._wake()
+
+    def _on_stored(self, outcomes: Sequence[Outcome]) -> None:
+        for outcome in outcomes:
+            self.tally.add_outcome(outcome)
+            self.feeds.write(outcome.record)
+        self.feeds.flush()
+        self._nudge.set()
+        self._wake()
+
+    async def _store_the_rest(self) -> None:
+        self._feeding.cancel()
+        self._committer.finish()
+        # A shared store may be away for good, and whoever stops us is waiting.
+        patience = _LAST_COMMIT_SECONDS if self.stopping and is_shared(self.job) else None
+        await asyncio.wait([self._committing], timeout=patience)
+        self._committing.cancel()
+        await asyncio.wait([self._committing, self._feeding])
+
+    async def _conclude(self) -> None:
+        """Complete the outputs and counts from the job, and judge how the run went."""
+        shared, reader = is_shared(self.job), self._reader
+        if shared and self.stopping:
+            return
+        if not shared and self.run.number > 1:
+            for record in reader.records(State.DONE, State.WAITING):
+                if record.visit and record.visit.run != self.run.number:
+                    self.tally.add_rows(record)
+                    self.feeds.write(record, earlier=True)
+        self.counts = reader.counts()
+        if not self.done:
+            return
+        await self.frontier.set_notes({RECRAWL_NOTE: ""})
+        if dead_end := failed_start(reader, self.plan):
+            raise start_error(dead_end)
+        for host, reason in self.dispatcher.roster.set_aside.items():
+            if self.plan.kind == "site" and reason != AT_PAGE_LIMIT:
+                raise CrawlerError(f"{host} was set aside with its URLs still queued: {reason}")

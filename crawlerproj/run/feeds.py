@@ -1,0 +1,121 @@
+"""A run's output files: `-O`, `-o`, `FEEDS`, `RESULTS_JSON` and `RESULTS_CSV`."""
+
+import json
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scrapy.crawler import Crawler
+from w3lib.url import file_uri_to_path
+
+from crawlerproj.core.errors import UsageError
+from crawlerproj.core.output import FORMATS, Output, open_output
+from crawlerproj.core.result import FIELDS
+from crawlerproj.frontier.jobs import json_rows
+from crawlerproj.frontier.model import Record
+
+if TYPE_CHECKING:
+    from crawlerproj.run.stock_feeds import StockFeeds
+
+_STDOUT = ("stdout:", "-")
+_OWN_OPTIONS = {"format", "overwrite", "fields"}
+_STOCK_SETTINGS = ("FEED_EXPORT_BATCH_ITEM_COUNT", "FEED_EXPORT_INDENT", "FEED_URI_PARAMS")
+
+
+@dataclass(slots=True)
+class _Feed:
+    target: str
+    format: str
+    whole_job: bool
+    fields: list[str] | None = None
+
+
+class Feeds:
+    """Rows are written only once the job has stored them, so none is ever written twice.
+
+    Files in our four formats are written by the writers that all engines share. Any other feed,
+    such as one on S3 or in batches, is left to Scrapy's own exporter.
+    """
+
+    def __init__(self, crawler: Crawler, input_file: str | None) -> None:
+        self._crawler = crawler
+        self._feeds: list[_Feed] = []
+        self._stock_options: dict[str, dict[str, Any]] = {}
+        self._stock: StockFeeds | None = None
+        self._outputs: list[tuple[_Feed, Output]] = []
+        self._files = ExitStack()
+        settings = crawler.settings
+        for uri, options in settings.getdict("FEEDS").items():
+            self._sort_feed(str(uri), options)
+        for name, format in (("RESULTS_JSON", "json"), ("RESULTS_CSV", "csv")):
+            if settings[name]:
+                self._feeds.append(_Feed(str(settings[name]), format, whole_job=True))
+        self._check_apart(input_file)
+
+    @property
+    def use_stdout(self) -> bool:
+        return any(feed.target == "-" for feed in self._feeds) or "stdout:" in self._stock_options
+
+    def open(self) -> None:
+        for feed in self._feeds:
+            output = open_output(
+                feed.target,
+                format=feed.format,
+                append=not feed.whole_job,
+                columns=feed.fields or FIELDS,
+            )
+            self._outputs.append((feed, self._files.enter_context(output)))
+        if self._stock_options:
+            from crawlerproj.run.stock_feeds import StockFeeds
+
+            self._stock = StockFeeds(self._crawler, self._stock_options)
+
+    def write(self, record: Record, *, earlier: bool = False) -> None:
+        """An `earlier` run's rows go only to the feeds that hold the whole job."""
+        for line in json_rows(record):
+            for feed, output in self._outputs:
+                if earlier and not feed.whole_job:
+                    continue
+                if feed.fields:
+                    row = json.loads(line)
+                    output.write({name: row.get(name) for name in feed.fields})
+                else:
+                    output.write_json(line)
+            if self._stock:
+                self._stock.write(json.loads(line), earlier=earlier)
+
+    def flush(self) -> None:
+        for _, output in self._outputs:
+            output.flush()
+
+    async def close(self) -> None:
+        with self._files:
+            if self._stock:
+                await self._stock.close()
+
+    def _sort_feed(self, uri: str, options: dict[str, Any]) -> None:
+        settings = self._crawler.settings
+        format = options.get("format") or Path(uri).suffix.removeprefix(".")
+        fields = options.get("fields") or settings.getdictorlist("FEED_EXPORT_FIELDS") or None
+        target = (
+            "-" if uri in _STDOUT else file_uri_to_path(uri) if uri.startswith("file:") else uri
+        )
+        assert self._crawler.spider is not None
+        target = target.replace("%(name)s", self._crawler.spider.name)
+        target = target.replace("%(time)s", time.strftime("%Y-%m-%dT%H-%M-%S+00-00", time.gmtime()))
+        is_plain = set(options) <= _OWN_OPTIONS and not any(map(settings.get, _STOCK_SETTINGS))
+        is_file = "://" not in target and "%(" not in target
+        if is_plain and is_file and format in FORMATS and not isinstance(fields, dict):
+            self._feeds.append(_Feed(target, format, bool(options.get("overwrite")), fields))
+        else:
+            self._stock_options[uri] = {**options, "format": format}
+
+    def _check_apart(self, input_file: str | None) -> None:
+        taken = {Path(input_file).resolve()} if input_file and input_file != "-" else set()
+        for feed in self._feeds:
+            path = Path(feed.target).resolve()
+            if path in taken:
+                raise UsageError(f"{feed.target} is named twice: each output needs its own file")
+            taken.add(path)

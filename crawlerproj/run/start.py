@@ -1,0 +1,28 @@
+"""Whether a crawl got past its start URL."""
+
+from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.urls import hostname
+from crawlerproj.frontier.jobs import final_record
+from crawlerproj.frontier.model import Record, State
+from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.run.plan import Plan
+
+
+def failed_start(reader: JobReader, plan: Plan) -> list[Record]:
+    """The start URL's record and the one that its redirects end in, if that is a dead end."""
+    url = plan.start_url
+    start = reader.record(hostname(url), plan.key(url)) if url else None
+    if start is None:
+        return []
+    end = final_record(reader, start)
+    if end.state is State.WAITING or (end.visit and end.visit.error is None):
+        return []
+    return [start] if end is start else [start, end]
+
+
+def start_error(records: list[Record]) -> CrawlerError:
+    url, end = records[0].link.url, records[-1]
+    if end.state is State.REFUSED:
+        return CrawlerError(f"{url} redirects to another host: use start_url={end.link.url}")
+    cause = end.visit.error if end.visit else end.skip_reason
+    return CrawlerError(f"cannot crawl {url}: {cause}")

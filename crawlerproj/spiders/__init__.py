@@ -1,0 +1,7 @@
+"""The three jobs. Subclass one and override `extract` to add fields."""
+
+from crawlerproj.spiders.site import SiteSpider
+from crawlerproj.spiders.urls import UrlsSpider
+from crawlerproj.spiders.web import WebSpider
+
+__all__ = ["SiteSpider", "UrlsSpider", "WebSpider"]
