@@ -3,7 +3,7 @@
 import argparse
 from contextlib import closing
 
-from crawlerproj.commands._base import JobCommand
+from crawlerproj.cli.base import JobCommand
 
 
 class Command(JobCommand):
