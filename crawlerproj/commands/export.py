@@ -4,7 +4,7 @@ import argparse
 import logging
 import sys
 
-from crawlerproj.commands._base import JobCommand
+from crawlerproj.cli.base import JobCommand
 from crawlerproj.core.errors import UsageError
 
 _SWITCHES = {
