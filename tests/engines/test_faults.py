@@ -1,0 +1,45 @@
+"""A mistake or a fault ends every engine with a line that names it, and the right exit code."""
+
+import pytest
+
+from tests.support import hang, need, page
+
+
+def last_line(outcome) -> str:
+    return outcome.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "cause"),
+    [
+        ({"json": "urls.txt/rows.json"}, 1, "cannot write urls.txt/rows.json"),
+        ({"timeout": "soon"}, 2, "soon"),
+        ({"ca_file": "missing.pem"}, 2, "missing.pem"),
+    ],
+)
+def test_a_mistake_is_found_before_the_first_request(engine, serve, options, code, cause):
+    site = serve(page())
+    assert cause in last_line(engine.run([site.url()], code=code, **options))
+    assert site.connections == 0
+
+
+def test_a_missing_list(engine):
+    assert "urls.txt" in last_line(engine.run(None, code=2))
+
+
+def test_a_full_disk(engine, serve):
+    site = serve(page())
+    outcome = engine.run([site.url()], csv=need("/dev/full"), code=1)
+    assert "No space left on device" in last_line(outcome)
+
+
+def test_running_out_of_file_descriptors(engine, serve):
+    site = serve(hang())
+    limited = ["sh", "-c", 'ulimit -n 64 && exec "$@"', "sh"]
+    urls = [site.url(f"/{n}") for n in range(100)]
+    process = engine.start(urls, prefix=limited, concurrency=100, ignore_robots=True)
+    # Scrapy may refuse the setting at once, as bad usage.
+    process.wait(60)
+    outcome = engine.finish(process, code=process.returncode)
+    assert outcome.code in (1, 2)
+    assert "ulimit -n" in last_line(outcome)

@@ -1,0 +1,1 @@
+"""Two scrapers without Scrapy: a thread pool with requests, and asyncio with aiohttp."""
