@@ -12,14 +12,15 @@ from crawlerproj.core.urls import PLAIN_ORIGIN, PLAIN_PATH, origin, resolve, wit
 _ALREADY_CANONICAL = re.compile(rf"{PLAIN_ORIGIN}/{PLAIN_PATH}", re.ASCII)
 
 _TRACKING = (
-    r"utm_\w+|[gd]clid|gclsrc|[gw]braid|gad_source|srsltid|_ga|_gl|fbclid|igshid|msclkid|twclid"
+    r"utm_(?!zone|east|north|[enxy]\b)\w+"  # UTM is also a map grid.
+    r"|[gd]clid|gclsrc|[gw]braid|gad_source|srsltid|_ga|_gl|fbclid|igshid|msclkid|twclid"
     r"|ttclid|yclid|li_fat_id|mc_[ce]id|_hsenc|_hsmi|__hs(?:tc|sc|fp)|mkt_tok"
 )
 _SESSION = r"jsessionid|phpsessid|aspsessionid[a-z]*|cfid|cftoken|oscsid|zenid"
 # These names also number the sessions of a conference or a parliament. So the value must look
 # random, and be neither a UUID nor a 24-digit database id.
 _OPAQUE_SESSION = r"(?:session_?id|sessid)=(?=\d*[a-z])(?=[a-z]*\d)[a-z\d]{26,}"
-_NOISE = re.compile(rf"(?:{_TRACKING}|{_SESSION})(?:=.*)?|{_OPAQUE_SESSION}", re.IGNORECASE)
+_NOISE = re.compile(rf"(?:{_TRACKING}|{_SESSION})(?:=[^;]*)?|{_OPAQUE_SESSION}", re.IGNORECASE)
 # Java's ";jsessionid=..." after a segment, and ASP.NET's "/(S(...))" before the path.
 _SESSION_IN_PATH = re.compile(r"(?i:;jsessionid=[^/;]*)|^(?:/\(S\([a-z0-5]{24}\)\))+(?=/)")
 

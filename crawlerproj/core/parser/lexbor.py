@@ -6,7 +6,9 @@ from crawlerproj.core.parser.content import Content
 
 
 def read(flat: str) -> Content:
-    tree = LexborHTMLParser(flat, options=LexborDocumentOptions.WO_EVENTS)
+    # A lone surrogate becomes a reference, which reads as U+FFFD.
+    data = flat.encode(errors="xmlcharrefreplace")
+    tree = LexborHTMLParser(data, options=LexborDocumentOptions.WO_EVENTS)
 
     def values(tag: str, attribute: str) -> list[str]:
         return [node.attrs.sget(attribute) for node in tree.tags(tag)]

@@ -10,7 +10,7 @@ _LONGEST_CACHED = 400
 # An href that needs more of the base than its folder: "?page=2", "https:" and the like.
 _NEEDS_WHOLE_BASE = re.compile(r"[\0- ?]|[^:/]*+:(?!//)")
 _REFRESH = re.compile(
-    r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.A
+    r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*)", re.I | re.S | re.A
 )
 
 
@@ -26,13 +26,14 @@ class Base:
 
     def resolve_all(self, hrefs: Iterable[str]) -> list[str]:
         """In order and without repeats. An href that is empty or only a fragment is no link."""
-        folder, encoding = self._folder, self._encoding
+        root, folder, encoding = origin(self._folder), self._folder, self._encoding
         room = _LONGEST_CACHED - len(folder) if folder else 0
         urls = dict.fromkeys(
             [
-                (len(href) < room and _resolve_in_folder(href, folder, encoding))
+                (len(href) < room and _resolve_in_folder(href, root, folder, encoding))
                 or self.resolve(href)
                 for href in hrefs
+                if href[:1] not in "#"
             ]
         )
         return list(filter(None, urls))
@@ -44,9 +45,9 @@ class Base:
 
 
 @lru_cache(maxsize=16384)
-def _resolve_in_folder(href: str, folder: str, encoding: str) -> str | None:
+def _resolve_in_folder(href: str, root: str, folder: str, encoding: str) -> str | None:
     """Pages of one folder share most links. None means that the whole base must decide."""
-    plain = resolve_plain(href, origin(folder), folder)
+    plain = resolve_plain(href, root, folder)
     if plain or href[:1] in "#" or _NEEDS_WHOLE_BASE.match(href):
         return plain
     return resolve(href, folder, encoding=encoding)
@@ -58,4 +59,4 @@ def refresh_target(content: str) -> str:
     target = found[1] if found else ""
     if target.startswith(("'", '"')):
         return target[1:].partition(target[0])[0]
-    return "" if target.strip() in (";", ",") else target
+    return target

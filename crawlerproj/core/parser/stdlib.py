@@ -81,6 +81,7 @@ class _Reader(HTMLParser):
 
 def _as_browsers_read(flat: str) -> str:
     """Respell what some or all releases of html.parser read otherwise than a browser."""
+    flat = flat.encode(errors="xmlcharrefreplace").decode()
     flat = flat.replace("\r\n", "\n").replace("\r", "\n")
     flat = _TAG_WITH_AMPERSAND.sub(lambda tag: _NAMED_REFERENCE.sub(_in_attribute, tag[0]), flat)
     return _NUMERIC_REFERENCE.sub(_numeric, flat)

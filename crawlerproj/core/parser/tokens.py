@@ -27,7 +27,7 @@ _VALUE = rf""""[^"]*+"?|'[^']*+'?|[^{SPACE}>]*+"""
 _ATTRIBUTES = _any_number_of(rf"[{SPACE}/]*+{_NAME}(?:{_EQUALS}(?:{_VALUE}))?")
 _REST_OF_TAG = rf"[^{SPACE}/>]*+{_ATTRIBUTES}[{SPACE}/]*+>?"
 # A short cut for where the first ">" cannot be inside quotes: there are none, or one just closed.
-_SIMPLE_REST_OF_TAG = rf"""(?:>|[^>']*+(?<=[^={SPACE}]")>|[^>"']*+>)"""
+_SIMPLE_REST_OF_TAG = rf"""(?:[^>']*+(?<=[^={SPACE}]")>|[^>"']*+>)"""
 
 
 def _raw_text(name: str, content: str | None = None) -> str:
@@ -50,9 +50,12 @@ _COMMENT = rf"!--(?:-?>|{_any_number_of('[^-]++', '-(?!-!?>)')}(?:--!?>)?)"
 
 _SCOPES = "svg|template|noscript"
 _NOTABLE_NAMES = f"a|area|base|meta|i?frame|{_SCOPES}|script|style|title|textarea|xmp|plaintext"
-# Starts of names that are not notable. They pass most tags before any name is compared.
-_COMMON_START = "(?:/(?:[b-mo-ru-z]|sp|t[abdhr])|[cdeg-hj-loqru-wyz]|sp|t[abdhr]|p(?![lL]))"
-_COMMON_TAG = _COMMON_START + _SIMPLE_REST_OF_TAG
+# Only for speed: most tags have one of these shapes, and no notable name starts this way.
+_COMMON_START_TAG = (
+    r"(?:[cdeg-hj-loqru-wyz]|s(?:p|tr)|t[abdhr]|p(?![lL]))[a-z]*+"
+    rf'(?:>| class="[^"]*+">|{_SIMPLE_REST_OF_TAG})'
+)
+_COMMON_END_TAG = "span>|[b-mo-ru-z][a-z0-9]*+>|t[abdhr][a-z]*+>"
 _NOTABLE = "|".join(
     [
         *(_raw_text(name) for name in ("title", "textarea", "xmp")),
@@ -71,18 +74,19 @@ def token_pattern(*, anchor_ends: bool) -> re.Pattern[str]:
 
     That comes without its "<". With `anchor_ends`, </a> is notable too.
     """
-    common = _COMMON_TAG if anchor_ends else f"(?:{_COMMON_TAG}|/a>)"
+    common_ends = _COMMON_END_TAG if anchor_ends else f"{_COMMON_END_TAG}|a>"
+    common = f"(?:/(?:{common_ends})|{_COMMON_START_TAG})"
     notable_ends = f"a|{_SCOPES}" if anchor_ends else _SCOPES
     choices = [
-        common + _any_number_of(f"[{SPACE}]*+<{common}"),
         rf"(?:/(?!{_named(notable_ends)})|(?!{_named(_NOTABLE_NAMES)}))[a-zA-Z]{_REST_OF_TAG}",
         _COMMENT,
-        r"(?:[!?]|/(?=[^a-zA-Z]))[^>]*+>?",
+        r"(?:[!?]|/(?![a-zA-Z]))[^>]*+>?",
         _raw_text("script", _SCRIPT),
         _raw_text("style"),
         f"({_NOTABLE})",
     ]
-    return re.compile(rf"<(?!{TIDY_ANCHOR.pattern[1:]})(?:{'|'.join(choices)})", re.ASCII)
+    run = common + _any_number_of(f"[{SPACE}]*+<{common}")
+    return re.compile(f"<(?:{run}|(?!{TIDY_ANCHOR.pattern[1:]})(?:{'|'.join(choices)}))", re.ASCII)
 
 
 TAG = re.compile(rf"(/?[^{SPACE}/>]++)({_ATTRIBUTES})([{SPACE}/]*+>)?")

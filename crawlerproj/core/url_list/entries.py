@@ -82,7 +82,7 @@ def _in_line(text: str) -> list[str]:
             text = text[bullet.end() :]
         text = unwrap(_TRAILING_COMMENT.split(text, maxsplit=1)[0])
     if text.count("://") > 1:
-        urls = [unwrap(url.rstrip(" \t,;|")) for url in _NEXT_URL.split(text)]
+        urls = [url.strip(" \t,;|\"'") for url in _NEXT_URL.split(text)]
         # After a "?", a comma and another URL are part of the query.
         if has_scheme(urls[0]) and (text.split() != [text] or "?" not in urls[0]):
             return list(filter(None, urls))

@@ -14,7 +14,7 @@ _SEPARATORS = "\t,;|"
 _SCHEME = re.compile(r"https?://", re.IGNORECASE)
 _URL_HEADING = re.compile(
     r"(?:(?:start|seed|page|site|web|full|target|source)[ _-]?)?"
-    r"(?:ur[li]|link|href|loc|address(?:es)?|site|page|homepage|domain|host|seed)s?:?",
+    r"(?:ur[li]|link|href|loc|address(?:es)?|adressen?|enlace|lien|site|page|homepage|domain|host|seed)s?:?",
     re.IGNORECASE,
 )
 # What follows a separator in ".../0,1518,00.html", "?at=1,2" or ";jsessionid=1" is more URL.
@@ -35,7 +35,7 @@ def find_layout(sample: list[Line]) -> Layout:
     """Raises ListError where two readings are possible."""
     lines = list(read_rows(sample, None))
     tables = {separator: _sample_rows(sample, separator) for separator in _SEPARATORS}
-    # Of several separators, the right one cuts out whole URLs, with the fewest others inside.
+    # The right separator leaves the fewest other separators inside the URLs.
     for separator in sorted(tables, key=lambda separator: _misfit(tables[separator])):
         if layout := _as_table(tables[separator], separator):
             return layout
@@ -89,11 +89,11 @@ def _as_table(rows: list[Row], separator: str) -> Layout | None:
     if named is None or any(has_scheme(row.cells[0]) for row in above):
         named, above = None, _preamble(rows)
     data = [row for row in rows[len(above) :] if any(map(_is_url, row.cells))]
-    wide = [row for row in data if len(row.cells) > 1]
+    wide = [row for row in data if len(row.cells) > 1 and separator in row.text.strip()]
     header = named or next((row for row in reversed(above) if _heads(row, wide)), None)
     if named is None:
         clear = header is not None or any(_shows_columns(row, separator) for row in wide)
-        if not clear or len(wide) * 2 <= len(data):
+        if not clear or len(wide) * 2 < len(data):
             return None
     if header is None and len(data) == 1 and all(map(has_scheme, data[0].cells)):
         return None

@@ -1,6 +1,7 @@
 """From lines to rows of cells."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from crawlerproj.core.url_list.lines import Line, ListError
 from crawlerproj.core.urls import unwrap
 
 _MOST_LINES_IN_A_ROW = 500
+_BLANK_OR_COMMENT = re.compile(r'[\s"\u200b]*+(?:#|[\s,;|"]*+$|[\s|:=-]{3,}+$|```\w*+\s*+$)')
 
 
 class Row(NamedTuple):
@@ -18,7 +20,8 @@ class Row(NamedTuple):
 
 
 def is_blank_or_comment(text: str) -> bool:
-    return unwrap(text.lstrip(' \t\ufeff"').rstrip(' \t,;|"'))[:1] in "#"
+    """Blank are also a row of empty cells, a ruled line and a Markdown fence."""
+    return _BLANK_OR_COMMENT.match(text) is not None
 
 
 def read_rows(lines: Iterable[Line], separator: str | None) -> Iterator[Row]:
