@@ -27,10 +27,6 @@ class Throttle:
         self._slow_streak = 0
         self._cut_at = float("-inf")
 
-    @property
-    def active(self) -> bool:
-        return self.gap > 0 or self.concurrency < self._ceiling
-
     def overloaded(self, sent_at: float, now: float, delay: float) -> None:
         """A 429 or a 503. `delay` is the host's gap when it is well."""
         self._cut(sent_at, now, max(self.gap * 2, delay * 2, _MIN_GAP))

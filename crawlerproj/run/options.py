@@ -20,6 +20,13 @@ _AGE = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw]?)")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _TRUTH = {"1": True, "true": True, "yes": True, "on": True}
 _TRUTH |= {"0": False, "false": False, "no": False, "off": False}
+_SCRAPYS_NUMBERS = (
+    "CLOSESPIDER_TIMEOUT",
+    "CLOSESPIDER_ITEMCOUNT",
+    "CLOSESPIDER_ERRORCOUNT",
+    "MEMUSAGE_LIMIT_MB",
+)
+"""Scrapy reads these itself, and its complaint would not name them."""
 _SPARE_DESCRIPTORS = 48
 """For the job, the archive, outputs, name look-ups and Python itself."""
 _NO_SIZE_LIMIT = 2**62
@@ -64,6 +71,8 @@ class Options:
             return parse_switch(name, settings[name])
 
         usual = Pace(number("DOWNLOAD_DELAY"), whole("CONCURRENT_REQUESTS_PER_DOMAIN", 1))
+        for name in _SCRAPYS_NUMBERS:
+            number(name)
         own_headers = settings.getpriority("DEFAULT_REQUEST_HEADERS")
         return cls(
             politeness=Politeness(
