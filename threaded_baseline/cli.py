@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from crawlerproj.core.progress import ProgressDisplay
-
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.output import open_output, printable
+from crawlerproj.core.progress import ProgressDisplay
 from crawlerproj.core.result import ScrapeResult
 from crawlerproj.core.url_list import read_url_list
 from crawlerproj.core.urls import redact, repair

@@ -7,14 +7,13 @@ import asyncio
 from typing import Any, Self
 
 from crawlerproj.core.reading import invalid_url
-from crawlerproj.core.redirects import check_hop
-from crawlerproj.core.urls import hostname
 from threaded_baseline import scraper_async, scraper_threads
 from threaded_baseline.clients.aiohttp_client import AiohttpClient, open_session
 from threaded_baseline.clients.requests_client import RequestsClient
+from threaded_baseline.rules.memory import Memory
 from threaded_baseline.rules.options import Options
 from threaded_baseline.rules.steps import Walk
-from threaded_baseline.rules.walk import Memory, Redirect, Walker
+from threaded_baseline.rules.walk import Redirect, Walker
 
 
 class HttpLinks:
@@ -65,12 +64,8 @@ def _find_links(walker: Walker, entry: str, links: list[str]) -> Walk[None]:
     url = walker.admit(entry)
     if url is None:
         raise invalid_url()
-    chain, fetch = [url], walker.page_fetch()
-    while isinstance(answer := (yield from walker.hop(chain[-1], fetch)), Redirect):
-        if hostname(answer.target) != hostname(url):
-            links.append(answer.target)
-            return
-        check_hop(chain, answer.target, answer.status)
-        chain.append(answer.target)
-    if answer.document:
+    answer = yield from walker.follow(url, walker.page_fetch(), any_host=False)
+    if isinstance(answer, Redirect):
+        links.append(answer.target)
+    elif answer.document:
         links += answer.document.follow

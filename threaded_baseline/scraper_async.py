@@ -17,11 +17,12 @@ import aiohttp
 from crawlerproj.core.result import ScrapeResult
 from threaded_baseline import cli
 from threaded_baseline.clients.aiohttp_client import AiohttpClient, open_session
+from threaded_baseline.rules.memory import Memory
 from threaded_baseline.rules.options import Options
 from threaded_baseline.rules.schedule import Schedule
 from threaded_baseline.rules.scrape import Scrape
 from threaded_baseline.rules.steps import Request
-from threaded_baseline.rules.walk import Memory, Walker
+from threaded_baseline.rules.walk import Walker
 
 OnResult = Callable[[ScrapeResult], object]
 """What it returns is awaited, if it can be."""

@@ -6,6 +6,7 @@ if not __package__:  # Run as a plain script.
     sys.path[0] += "/.."
 
 import queue
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -14,11 +15,12 @@ from typing import Any
 from crawlerproj.core.result import ScrapeResult
 from threaded_baseline import cli
 from threaded_baseline.clients.requests_client import RequestsClient
+from threaded_baseline.rules.memory import Memory
 from threaded_baseline.rules.options import Options
 from threaded_baseline.rules.schedule import Schedule
 from threaded_baseline.rules.scrape import Scrape
 from threaded_baseline.rules.steps import Request
-from threaded_baseline.rules.walk import Memory, Walker
+from threaded_baseline.rules.walk import Walker
 
 _single_calls = Memory()
 
@@ -81,4 +83,5 @@ def drive(schedule: Schedule, client: RequestsClient) -> Iterator[ScrapeResult]:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Unverified HTTPS request")  # --insecure asks for them.
     sys.exit(cli.main("scraper_threads", __doc__, "--max-workers", _run))

@@ -5,8 +5,10 @@ import pytest
 from tests.support import hang, need, page
 
 
-def last_line(outcome) -> str:
-    return outcome.stderr.splitlines()[-1]
+def error_line(outcome) -> str:
+    """Scrapy also says how to resume."""
+    [line] = (line for line in outcome.stderr.splitlines() if "JOBDIR=" not in line)
+    return line
 
 
 @pytest.mark.parametrize(
@@ -19,27 +21,23 @@ def last_line(outcome) -> str:
 )
 def test_a_mistake_is_found_before_the_first_request(engine, serve, options, code, cause):
     site = serve(page())
-    assert cause in last_line(engine.run([site.url()], code=code, **options))
+    assert cause in error_line(engine.run([site.url()], code=code, **options))
     assert site.connections == 0
 
 
 def test_a_missing_list(engine):
-    assert "urls.txt" in last_line(engine.run(None, code=2))
+    assert "urls.txt" in error_line(engine.run(None, code=2))
 
 
 def test_a_full_disk(engine, serve):
     site = serve(page())
     outcome = engine.run([site.url()], csv=need("/dev/full"), code=1)
-    assert "No space left on device" in last_line(outcome)
+    assert "No space left on device" in error_line(outcome)
 
 
 def test_running_out_of_file_descriptors(engine, serve):
     site = serve(hang())
-    limited = ["sh", "-c", 'ulimit -n 64 && exec "$@"', "sh"]
+    limited = ["sh", "-c", 'ulimit -n 24 && exec "$@"', "sh"]
     urls = [site.url(f"/{n}") for n in range(100)]
-    process = engine.start(urls, prefix=limited, concurrency=100, ignore_robots=True)
-    # Scrapy may refuse the setting at once, as bad usage.
-    process.wait(60)
-    outcome = engine.finish(process, code=process.returncode)
-    assert outcome.code in (1, 2)
-    assert "ulimit -n" in last_line(outcome)
+    outcome = engine.run(urls, prefix=limited, concurrency=100, ignore_robots=True, code=1)
+    assert "Too many open files" in error_line(outcome)

@@ -115,4 +115,5 @@ def failure_of(error: Exception, *, proxied: bool) -> FetchError:
 def _causes(error: BaseException | None) -> Iterator[Exception]:
     while isinstance(error, Exception):
         yield error
-        error = error.__cause__ or error.__context__
+        wrapped = (argument for argument in error.args if isinstance(argument, Exception))
+        error = error.__cause__ or next(wrapped, error.__context__)

@@ -8,14 +8,11 @@ from crawlerproj.core.errors import CrawlerError
 
 _SCHEMA = """
 CREATE TABLE entries (line TEXT, url TEXT, shown BLOB, never_changes INTEGER);
+CREATE TABLE lines (name TEXT UNIQUE);
 CREATE INDEX by_line ON entries (line);
 CREATE INDEX by_url ON entries (url);
 """
-_NEXT_LINE = """
-SELECT rowid, line FROM entries AS entry
-WHERE rowid > ? AND rowid <= ? AND rowid = (SELECT min(rowid) FROM entries WHERE line = entry.line)
-ORDER BY rowid LIMIT 1
-"""
+_INSERT = "INSERT INTO entries VALUES (?, ?, ?, ?)"
 _NEXT_IN_LINE = """
 SELECT rowid, url, shown, never_changes FROM entries AS entry
 WHERE line = ? AND rowid > ?
@@ -42,22 +39,22 @@ class Backlog:
     def add(self, line: str, entry: Entry) -> None:
         # Bytes, because an argument may hold what is not UTF-8.
         shown = None if entry.shown == entry.url else entry.shown.encode("utf-8", "surrogatepass")
-        self._insert(line, entry.url, shown, entry.never_changes)
+        self._write("INSERT OR IGNORE INTO lines VALUES (?)", line)
+        self._write(_INSERT, line, entry.url, shown, entry.never_changes)
         self.size += 1
 
     def exclude(self, url: str) -> None:
         """Know a URL from now on, though it is in no line."""
-        self._insert(None, url, None, False)
+        self._write(_INSERT, None, url, None, False)
 
     def __contains__(self, url: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM entries WHERE url = ?", (url,)).fetchone())
 
-    def lines(self, size: int) -> Iterator[str]:
-        """The lines of the first `size` entries, in the order in which they began."""
-        place = 0
-        while found := self._db.execute(_NEXT_LINE, (place, size)).fetchone():
-            place, line = found
-            yield line
+    def lines(self) -> Iterator[str]:
+        """The lines that there are now, in the order in which they began."""
+        count = self._db.execute("SELECT count(*) FROM lines").fetchone()[0]
+        query = "SELECT name FROM lines WHERE rowid = ?"
+        return (self._db.execute(query, (n + 1,)).fetchone()[0] for n in range(count))
 
     def entries(self, line: str) -> Iterator[Entry]:
         """A line's entries, without those that repeat a URL."""
@@ -74,9 +71,9 @@ class Backlog:
     def close(self) -> None:
         self._db.close()
 
-    def _insert(self, *values: object) -> None:
+    def _write(self, statement: str, *values: object) -> None:
         try:
-            self._db.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", values)
+            self._db.execute(statement, values)
         except sqlite3.OperationalError as error:
             raise CrawlerError(f"cannot keep the list in the temporary folder: {error}") from error
 

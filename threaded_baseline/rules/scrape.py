@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import Self
 
 from crawlerproj.core.progress import Progress
-
 from crawlerproj.core.result import ScrapeResult
 from crawlerproj.core.robots import ROBOTS_SECONDS
 from crawlerproj.core.sitemap import SitemapEntry
 from crawlerproj.core.summary import Summary
 from crawlerproj.core.urls import origin, redact
 from threaded_baseline.rules.backlog import Backlog, Entry
+from threaded_baseline.rules.memory import Memory
 from threaded_baseline.rules.options import Options
 from threaded_baseline.rules.robots_cache import RobotsCache
 from threaded_baseline.rules.schedule import Schedule
 from threaded_baseline.rules.sitemap_record import SitemapRecord
 from threaded_baseline.rules.sitemaps import read_sitemaps
 from threaded_baseline.rules.steps import Line, Walk
-from threaded_baseline.rules.walk import Memory, Walker
+from threaded_baseline.rules.walk import Walker
 
 _UNCHANGED = "changefreq=never, fetched recently"
 
@@ -45,7 +45,7 @@ class Scrape:
         except BaseException:
             self._backlog.close()
             raise
-        self.schedule = Schedule(self._lines(self._backlog.size), memory.pace, options)
+        self.schedule = Schedule(self._lines(self._backlog.lines()), memory.pace, options)
 
     def __enter__(self) -> Self:
         return self
@@ -62,8 +62,8 @@ class Scrape:
         queued = self._backlog.size - done
         return Progress(done, queued, self._failed, self.schedule.held_by)
 
-    def _lines(self, size: int) -> Iterator[Line]:
-        for root in self._backlog.lines(size):
+    def _lines(self, roots: Iterator[str]) -> Iterator[Line]:
+        for root in roots:
             yield self._line(root)
             if root and self._options.sitemap:
                 yield Line(iter([read_sitemaps(self._walker, root, self._queue_sitemap)]))

@@ -12,10 +12,10 @@ from crawlerproj.core.reply import BodyPlan, Reply
 from crawlerproj.core.sitemap import MAX_SITEMAP_BYTES, Sitemap, SitemapEntry, parse_sitemap
 from crawlerproj.core.urls import hostname
 from threaded_baseline.rules.steps import Line, Walk
-from threaded_baseline.rules.walk import Fetch, Walker
+from threaded_baseline.rules.walk import Fetch, Redirect, Walker
 
-MAX_SITEMAPS = 50_000
-"""For one origin. One index may list as many, and a chain of indexes must end."""
+MAX_NESTING = 5
+_OFF_HOST = "is on another hostname, so it was not read"
 
 logger = logging.getLogger(__name__)
 
@@ -28,27 +28,38 @@ def read_sitemaps(
     listed: list[str] = []
     with suppress(FetchError):  # The origin's rows report it.
         listed = (yield from walker.robots(root)).sitemaps
-    waiting = deque(dict.fromkeys([*listed, usual]))
-    seen = set(waiting)
+    depths = dict.fromkeys([*listed, usual], 0)
+    waiting = deque(depths)
     while waiting:
         url = waiting.popleft()
-        try:
-            sitemap = yield from walker.follow(url, Fetch(_read, _whole, MAX_SITEMAP_BYTES))
-        except FetchError as error:
-            if url in listed or url != usual or (error.status or 0) >= 500:
-                _warn(url, f"not read: {error.text}")
-            continue
-        if sitemap.cut:
-            _warn(url, "read only in part: it is damaged or over the protocol's limits")
+        sitemap = yield from _fetch(walker, url, host, is_guess=url == usual and url not in listed)
         yield queue(url, [page for page in sitemap.pages if hostname(page.url) == host])
-        for child in sitemap.sitemaps:
-            if child in seen or hostname(child) not in (host, hostname(url)):
-                continue
-            if len(seen) >= MAX_SITEMAPS:
-                _warn(url, f"leads to more than {MAX_SITEMAPS} sitemaps")
-                break
-            seen.add(child)
-            waiting.append(child)
+        children = [child for child in sitemap.sitemaps if child not in depths]
+        if children and depths[url] == MAX_NESTING:
+            _warn(url, f"names sitemaps nested over {MAX_NESTING} deep, which were not read")
+        else:
+            depths |= dict.fromkeys(children, depths[url] + 1)
+            waiting += children
+
+
+def _fetch(walker: Walker, url: str, host: str, *, is_guess: bool) -> Walk[Sitemap]:
+    """A sitemap that cannot be read counts as empty."""
+    if hostname(url) != host:
+        _warn(url, _OFF_HOST)
+        return Sitemap()
+    try:
+        fetch = Fetch(_read, _whole, MAX_SITEMAP_BYTES)
+        answer = yield from walker.follow(url, fetch, any_host=False)
+    except FetchError as error:
+        if not is_guess or error.status not in (404, 410):
+            _warn(url, f"was not read: {error.text}")
+        return Sitemap()
+    if isinstance(answer, Redirect):
+        _warn(answer.target, _OFF_HOST)
+        return Sitemap()
+    if answer.cut:
+        _warn(url, "was read only in part: it is damaged or over the protocol's limits")
+    return answer
 
 
 def _whole(head: Reply) -> BodyPlan:

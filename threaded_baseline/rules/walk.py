@@ -1,11 +1,10 @@
 """One URL's way through robots.txt, redirects and retries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Generic
 
-from crawlerproj.core.access import Access
 from crawlerproj.core.backoff import backoff_delay, retry_after
 from crawlerproj.core.cookies import CookieJar
 from crawlerproj.core.failures import FailureKind, FetchError, timeout_error
@@ -30,19 +29,10 @@ from crawlerproj.core.robots import (
     read_robots,
 )
 from crawlerproj.core.urls import credentials, hostname, origin, redact, repair
+from threaded_baseline.rules.memory import Memory, SharingAccess
 from threaded_baseline.rules.options import Options
-from threaded_baseline.rules.pace import Pace
-from threaded_baseline.rules.robots_cache import RobotsCache
 from threaded_baseline.rules.schedule import Schedule
 from threaded_baseline.rules.steps import Line, Request, Sleep, T, Walk
-
-
-@dataclass
-class Memory:
-    """What is known of hosts. Walkers that share one are polite together."""
-
-    pace: Pace = field(default_factory=Pace)
-    robots: RobotsCache = field(default_factory=partial(RobotsCache, failure_seconds=0))
 
 
 @dataclass
@@ -74,12 +64,7 @@ class Walker:
     def __init__(self, options: Options, memory: Memory) -> None:
         self.options = options
         self._pace = memory.pace
-        self.access = Access(
-            user_agent=options.user_agent,
-            verify=options.verify,
-            ca_file=options.ca_file,
-            allow_private=options.allow_private,
-        )
+        self.access = SharingAccess(options, memory)
         self._robots = memory.robots
         self._cookies = CookieJar()
         self._has_start_host = False
@@ -109,28 +94,32 @@ class Walker:
             return error_row(shown, invalid_url())
         fetch = self.page_fetch()
         try:
-            page = yield from self.follow(url, fetch)
+            page = yield from self.follow(url, fetch, any_host=True)
         except FetchError as error:
             return error_row(shown, error, fetch.duration_ms)
+        assert isinstance(page, Page)
         return page_row(shown, page.status, page.document, fetch.duration_ms)
 
     def page_fetch(self) -> Fetch[Page]:
         return Fetch(self._read_page, partial(plan_body, archiving=False), self.options.max_size)
 
-    def follow(self, url: str, fetch: Fetch[T]) -> Walk[T]:
-        """Read what is at the end of a URL's redirects."""
+    def follow(self, url: str, fetch: Fetch[T], *, any_host: bool) -> Walk[T | Redirect]:
+        """Read what is at the end of a URL's redirects.
+
+        Without `any_host`, a redirect to another hostname is the answer.
+        """
         chain = [url]
-        while isinstance(answer := (yield from self.hop(chain[-1], fetch)), Redirect):
+        while True:
+            fetch.duration_ms = 0
+            if not self.options.ignore_robots:
+                (yield from self.robots(chain[-1])).check(chain[-1])
+            answer = yield from self._attempts(chain[-1], fetch)
+            if not isinstance(answer, Redirect):
+                return answer
+            if not any_host and hostname(answer.target) != hostname(url):
+                return answer
             check_hop(chain, answer.target, answer.status)
             chain.append(answer.target)
-        return answer
-
-    def hop(self, url: str, fetch: Fetch[T]) -> Walk[T | Redirect]:
-        """Ask for one URL, if robots.txt allows it."""
-        fetch.duration_ms = 0
-        if not self.options.ignore_robots:
-            (yield from self.robots(url)).check(url)
-        return (yield from self._attempts(url, fetch))
 
     def robots(self, url: str) -> Walk[RobotsRules]:
         """The rules of a URL's origin."""
