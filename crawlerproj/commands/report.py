@@ -7,6 +7,8 @@ from contextlib import closing
 from crawlerproj.cli.base import JobCommand
 from crawlerproj.core.errors import UsageError
 
+_MANY_PAGES = 5000
+
 
 class Command(JobCommand):
     def syntax(self) -> str:
@@ -49,6 +51,8 @@ class Command(JobCommand):
         assert self.settings is not None
         s3 = S3Options.from_settings(self.settings.get)
         with closing(read_job(job)) as reader:
+            if (pages := reader.counts().get("succeeded", 0)) >= _MANY_PAGES:
+                print(f"Reading {pages:,} pages. This can take a few minutes.", file=sys.stderr)
             survey = write_report(reader, job, opts.output, s3)
         lines = closing_lines(survey, opts.output)
         if opts.fail_on_broken and survey.problems.broken:

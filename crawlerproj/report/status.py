@@ -58,7 +58,7 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
 
 def hold_of(state: HostState, notes: Mapping[str, str]) -> dict[str, str | None]:
     """Why a host gets no requests, and until when (None: the next run). Empty if it gets them."""
-    if state.set_aside and notes.get("run", str(state.run)) == str(state.run):
+    if state.set_aside and notes.get("run") == str(state.run):
         return {"reason": state.set_aside, "until": None}
     if state.hold_reason and state.held_until > time.time():
         return {"reason": state.hold_reason, "until": timestamp(state.held_until)}

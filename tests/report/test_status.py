@@ -13,7 +13,7 @@ JOB = MadeJob(
     [
         Url("/", "<title>Home \x1b[31m</title>"),
         Url("/old", to="/gone"),
-        Url("/gone", status=404, chain=("/old",)),
+        Url("/gone", status=404, chain=("/old",), referrer="/old"),
         Url("/down", status=500),
         Url("/slow", status=None, error="Timeout after 30s"),
         Url("/private", refusal="matches deny", referrer="/old-page"),
@@ -38,9 +38,7 @@ def reader(new_job):
 
 
 def test_the_status_of_a_stopped_job(reader):
-    assert "\n".join(status_lines(job_status(reader, "redis://:secret@queue/0"))).split("\n")[
-        1:
-    ] == [
+    assert list(status_lines(job_status(reader, "job")))[1:] == [
         "Spider:       site http://site.test/",
         "State:        stopped",
         "Resume with:  scrapy crawl site",
@@ -93,6 +91,8 @@ def test_long_lists_of_hosts_are_cut(tmp_path):
     [
         (f"{SITE}/#top", "fetched", None, None),
         (f"{SITE}/down?utm_source=x", "fetched", "HTTP 500: Internal Server Error", f"{SITE}/"),
+        (f"{SITE}/slow", "failed", "Timeout after 30s", f"{SITE}/"),
+        (f"{SITE}/gone", "fetched", "HTTP 404: Not Found", f"{SITE}/"),
         (f"{SITE}/private", "skipped", "matches deny", f"{SITE}/old-page"),
         (f"{SITE}/next", "waiting", "the job is not running", f"{SITE}/"),
         (
@@ -116,7 +116,7 @@ def test_a_redirect_is_told_from_both_ends(reader):
         f"URL:          {SITE}/old",
         "State:        fetched",
         "Status:       301",
-        "Fetched:      2027-01-15 08:00:00 UTC, in 10ms",
+        "When:         2027-01-15 08:00:00 UTC, in 10ms",
         f"Leads to:     {SITE}/gone (HTTP 404: Not Found)",
         f"Found on:     {SITE}/",
         "Depth:        1",

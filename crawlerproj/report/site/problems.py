@@ -40,11 +40,11 @@ class _Entrance:
 
 
 class Problems:
-    def __init__(self) -> None:
+    def __init__(self, *, is_list: bool) -> None:
         self.broken: dict[str, Problem] = {}
         self.blocked: dict[str, Problem] = {}
         self._entrances: dict[bytes, _Entrance] = {}
-        self._is_list = False
+        self._key_of = entry_key if is_list else page_key
         # Menus repeat their links on every page, and a key is dear to make.
         self._entrance_at = lru_cache(maxsize=2**16)(self._find_entrance)
 
@@ -64,7 +64,6 @@ class Problems:
         problem = problems.setdefault(url, Problem(url, intern(error)))
         remark = "" if first.link.url == url else f"redirected from {first.link.url}"
         self._entrances[first.link.key] = _Entrance(problem, first.link, remark)
-        self._is_list |= bool(first.link.entries)
 
     def is_reached_by(self, url: str) -> bool:
         return self._entrance_at(url) is not None
@@ -89,4 +88,4 @@ class Problems:
                 sources.append(Source(link.referrer, None, entrance.remark))
 
     def _find_entrance(self, url: str) -> _Entrance | None:
-        return self._entrances.get(entry_key(url) if self._is_list else page_key(url))
+        return self._entrances.get(self._key_of(url))

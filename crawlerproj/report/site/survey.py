@@ -45,7 +45,7 @@ class Survey:
         """Fetches by Unix time."""
         self.slowest: list[tuple[int, str, str]] = []
         """A heap of duration, URL and outcome."""
-        self.problems = Problems()
+        self.problems = Problems(is_list=reader.notes().get("spider") == "urls")
         self.redirects: list[Redirect] = []
         self.unread: list[tuple[str, str]] = []
         self.skip_counts: Counter[str] = Counter()
@@ -78,7 +78,8 @@ class Survey:
 
     def _add(self, record: Record) -> None:
         link, visit, verdict = record.link, record.visit, verdict_of(record)
-        if link.is_sitemap and verdict in (Verdict.WORKING, Verdict.REDIRECT):
+        # A sitemap is no page. It matters only if the site named it and it failed.
+        if link.is_sitemap and visit and not (visit.error and link.referrer):
             return
         self.verdicts[verdict] += 1
         if (reason := record.skip_reason) is not None:

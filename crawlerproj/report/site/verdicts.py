@@ -41,7 +41,7 @@ def verdict_of(record: Record) -> Verdict:
     if error is None:
         return Verdict.REDIRECT if record.visit.location else Verdict.WORKING
     if record.link.is_sitemap:
-        return Verdict.UNREAD  # /sitemap.xml is only a guess.
+        return Verdict.UNREAD
     if error.startswith(_BLOCKED_ERRORS):
         return Verdict.BLOCKED
     return Verdict.BROKEN if kind_of(error) in _BROKEN_KINDS else Verdict.UNREAD
