@@ -3,6 +3,7 @@
 import argparse
 import logging
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from scrapy.commands import crawl
@@ -39,8 +40,8 @@ class Command(crawl.Command):
                 super().process_options(args, opts)
             except ScrapyUsageError as error:
                 raise UsageError(str(error)) from error
-            except ValueError as error:
-                raise UsageError(f"a setting that takes JSON was given none: {error}") from error
+            except (ValueError, TypeError) as error:
+                raise self._not_json(opts.set) from error
             self._check_logging()
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -58,10 +59,7 @@ class Command(crawl.Command):
 
         process = self.crawler_process
         assert process is not None and self.settings is not None
-        try:
-            crawler = process.create_crawler(name)
-        except ValueError as error:
-            raise UsageError(f"a setting that takes JSON was given none: {error}") from error
+        crawler = process.create_crawler(name)
         if not issubclass(crawler.spidercls, BaseSpider):
             process.crawl(crawler, **spider_args)
             process.start()
@@ -72,6 +70,12 @@ class Command(crawl.Command):
             )
         else:
             raise UsageError(f"{name} needs Scrapy's default asyncio reactor (TWISTED_REACTOR)")
+
+    def _not_json(self, assignments: list[str]) -> UsageError:
+        assert self.settings is not None
+        names = (assignment.partition("=")[0] for assignment in assignments)
+        suspects = [name for name in names if isinstance(self.settings[name], Mapping)]
+        return UsageError(f"{' or '.join(suspects)} must be a JSON object")
 
     def _check_logging(self) -> None:
         assert self.settings is not None

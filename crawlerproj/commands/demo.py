@@ -1,6 +1,7 @@
 """`scrapy demo`: crawl the bundled sample site on loopback."""
 
 import argparse
+import os
 import sys
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
@@ -34,6 +35,7 @@ class Command(crawl.Command):
         assert self.settings is not None
         # Above the project's settings, below the command line's.
         self.settings.setdict({"DOWNLOAD_DELAY": 0, "RETRY_BASE_DELAY": 0.05}, "spider")
+        os.environ["no_proxy"] = "*"  # A proxy cannot reach this machine's loopback.
         with one_line_errors():
             if args:
                 raise UsageError("demo takes no arguments: see --help")

@@ -25,19 +25,19 @@ _TOKEN = re.compile(r"[A-Za-z0-9_-]+")
 class RobotsRules:
     """One origin's rules for one crawler. With no text, everything is allowed."""
 
-    __slots__ = ("_parsed", "_token", "crawl_delay", "sitemaps")
+    __slots__ = ("_group", "_parsed", "crawl_delay", "sitemaps")
 
     def __init__(self, text: str = "", user_agent: str = "", url: str = "") -> None:
-        self._token = product_token(user_agent)
+        self._group = _group_name(text, product_token(user_agent))
         self._parsed = Protego.parse(text)
-        self.crawl_delay: float = self._parsed.crawl_delay(self._token) or 0.0
+        self.crawl_delay: float = self._parsed.crawl_delay(self._group) or 0.0
         self.sitemaps = [found for line in self._parsed.sitemaps if (found := resolve(line, url))]
 
     def check(self, url: str) -> None:
         """Raise `FetchError` unless `url` may be fetched."""
         if self.crawl_delay > MAX_CRAWL_DELAY:
             raise failure(FailureKind.DISALLOWED, excessive_delay(self.crawl_delay))
-        if not self._parsed.can_fetch(url, self._token):
+        if not self._parsed.can_fetch(url, self._group):
             raise FetchError(FailureKind.DISALLOWED.value)
 
 
@@ -51,6 +51,13 @@ def product_token(user_agent: str) -> str:
         return browser_like[1]
     token = _TOKEN.search(user_agent)
     return token[0] if token else ""
+
+
+def _group_name(text: str, token: str) -> str:
+    """The RFC matches whole tokens. Protego, left to itself, takes `crawler` for `crawlerproj`."""
+    line = rf"agent[ \t:]+({re.escape(token)}(?![\w-])[^#\r\n]*)"
+    named = re.search(line, text, re.IGNORECASE) if token else None
+    return named[1].strip() if named else "*"
 
 
 def plan_robots_body(head: Reply) -> BodyPlan:

@@ -1,5 +1,6 @@
 """Handing out only what may be fetched now."""
 
+import asyncio
 import heapq
 import itertools
 import time
@@ -117,6 +118,9 @@ class Dispatcher:
             raise NotNowError
         attempt.sent_at = now
         self.contacted(fetch)
+        if host.gap:
+            # We may lose the processor between here and the write, so the gap starts again after.
+            asyncio.get_running_loop().call_soon(self.contacted, fetch)
 
     def contacted(self, fetch: Fetch) -> None:
         """Start the host's gap. A failed connection counts, as the server may have seen it."""

@@ -7,6 +7,7 @@ import resource
 import shlex
 import signal
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -54,7 +55,7 @@ def test_five_kills_lose_and_repeat_nothing(serve, tmp_path):
         ):
             assert Counter(row["url"] for row in rows) == every_page
     asked = [request.target for request in site.log]
-    for start, end in zip(starts, starts[1:], strict=False):
+    for start, end in pairwise(starts):
         assert len(set(asked[start:end]) & set(asked[end:])) <= 250
 
 

@@ -28,6 +28,8 @@ def allows(body, path, status=200, truncated=None):
         (b"# caf\xe9\n" + FORBID, "/a", False),
         (FORBID + b"Allow: /a/b\n", "/a/b", True),
         (FORBID + b"User-agent: CrawlerProj\nDisallow: /b\n", "/a", True),
+        (b"User-agent: crawlerproj/2.0 # us\nDisallow: /a\n", "/a", False),
+        (FORBID + b"User-agent: crawlerproj-news\nAllow: /\n", "/a", False),
         (b"User-agent: crawler\nDisallow: /\n", "/a", True),
         (b"User-agent: *\nDisallow: /*.pdf$\n", "/a.pdf", False),
         (b"<html><body>Not here</body></html>", "/a", True),

@@ -1,0 +1,38 @@
+# Every target sets up what it needs in .venv. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+OUT ?= pages.jsonl
+
+.PHONY: crawl test lint requirements
+
+# make crawl [URL=https://example.com/] [OUT=pages.csv] [ARGS="-s JOBDIR=job"]
+crawl: export START_URL = $(value URL)
+crawl: .venv/crawl-ready
+	@$(BIN)/scrapy $(if $(value URL),crawl site -a "start_url=$$START_URL",demo) -O "$(OUT)" $(ARGS)
+	@echo "The rows are in $(OUT)"
+
+test: .venv/dev-ready
+	$(BIN)/pytest -n 3 $(ARGS)
+
+lint: .venv/dev-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins today's releases of the dependencies.
+requirements: .venv/dev-ready
+	$(BIN)/pip install -q uv
+	$(BIN)/uv pip compile -q --upgrade --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make requirements" pyproject.toml -o requirements.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/crawl-ready: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install -q -r requirements.txt -e ".[fast]"
+	@touch $@
+
+.venv/dev-ready: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install -q -r requirements.txt -e ".[dev]"
+	@touch $@
