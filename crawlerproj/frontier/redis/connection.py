@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from redis.asyncio import Redis, RedisCluster
@@ -20,6 +21,24 @@ _FIRST_PAUSE = 0.02
 _LONGEST_PAUSE = 0.5
 _QUIET_FAILURES = 2
 """A dropped connection or a moved slot is no news."""
+
+
+@contextmanager
+def _mending_the_client() -> Iterator[None]:
+    task = asyncio.current_task()
+    assert task is not None
+    cancellations = task.cancelling()
+    try:
+        yield
+    except ValueError as error:
+        # From uvloop, when redis-py sets an option on a connection that was reset at once.
+        if str(error) == "negative file descriptor":
+            raise ConnectionResetError("connection reset") from error
+        raise
+    finally:
+        # redis-py sends through `wait_for`, which on Python 3.11 can swallow a cancellation.
+        if task.cancelling() > cancellations:
+            raise asyncio.CancelledError
 
 
 class Connection:
@@ -61,12 +80,13 @@ class Connection:
             await self._client.aclose()
 
     async def _try(self, unanswered: dict[int, Command], replies: list[Any]) -> None:
-        if self._client is None:
-            self._client = await self._connect()
-        pipeline = self._client.pipeline(transaction=False)
-        for command in unanswered.values():
-            pipeline.execute_command(*command)
-        results = await pipeline.execute(raise_on_error=False)
+        with _mending_the_client():
+            if self._client is None:
+                self._client = await self._connect()
+            pipeline = self._client.pipeline(transaction=False)
+            for command in unanswered.values():
+                pipeline.execute_command(*command)
+            results = await pipeline.execute(raise_on_error=False)
         failure = None
         for position, result in zip(list(unanswered), results, strict=True):
             if isinstance(result, NoScriptError):

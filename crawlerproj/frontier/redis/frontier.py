@@ -107,7 +107,7 @@ class RedisFrontier:
         async with self._as_holder:
             arguments: _Arguments = defaultdict(list)
             for host, count in wanted.items():
-                if (hold := self._holds.of(host)) and hold.usable and host in hold.hosts:
+                if (hold := self._holds.of(host)) and hold.takes_work and host in hold.hosts:
                     arguments[hold] += host, count
             replies = await self._holds.call(scripts.LEASE, arguments)
             with faults.unpacking(self._connection.label):
@@ -148,9 +148,11 @@ class RedisFrontier:
 
     async def _beat(self) -> None:
         while True:
-            await asyncio.sleep(self._heartbeat_seconds)
-            await self._membership.renew()
-            await self._holds.renew()
+            pause = asyncio.sleep(self._heartbeat_seconds)
+            beats = self._membership.renew(), self._holds.renew()
+            for result in await asyncio.gather(pause, *beats, return_exceptions=True):
+                if isinstance(result, BaseException):
+                    raise result
 
     async def _attend(self) -> Bulletin:
         bulletin = await self._membership.attend()
@@ -179,7 +181,7 @@ class RedisFrontier:
             self._membership.ring(self._holds.expect_grants(ready))
 
     async def _collect_grants(self) -> list[Grant]:
-        due: dict[Hold, list[str]] = {h: [] for h in self._holds if h.has_grants and h.usable}
+        due: dict[Hold, list[str]] = {h: [] for h in self._holds if h.has_grants and h.takes_work}
         for hold in due:
             hold.has_grants = False
         grants = []

@@ -24,16 +24,15 @@ def _now() -> float:
 
 @dataclass(slots=True, eq=False)
 class Hold:
-    """A hold that has once been unusable is never usable again.
-
-    `deadline` counts from before the call that took or renewed the hold was sent, so it passes
-    before Redis lets another worker in.
+    """`deadline` counts from before the last call that renewed the hold was sent, so it passes
+    before Redis lets another worker in. Past it the hold is in doubt, until Redis says which it is.
     """
 
     partition: int
     token: int
     deadline: float
     inherited: bool
+    void: bool = False
     has_grants: bool = True
     last_call: int = 0
     """The last call that Redis answered."""
@@ -47,18 +46,18 @@ class Hold:
     """The unfinished leases for which a request was allowed."""
 
     @property
-    def usable(self) -> bool:
-        return self.release_by is None and _now() < self.deadline
+    def takes_work(self) -> bool:
+        return self.release_by is None and not self.void
 
     @property
     def over(self) -> bool:
-        if self.release_by is None:
-            return _now() >= self.deadline
-        return not self.started or _now() >= min(self.release_by, self.deadline)
+        if self.void or self.release_by is None:
+            return self.void
+        return not self.started or _now() >= self.release_by
 
     def allows(self, host: str, key: bytes) -> bool:
         """Whether a request may start. A hand-over waits a little for those that did."""
-        if not self.usable:
+        if not self.takes_work or _now() >= self.deadline:
             self.started.discard(key)
             return False
         if key in self.leased.get(host, ()):
@@ -71,6 +70,9 @@ class Hold:
             keys.discard(key)
             if not keys:
                 del self.leased[host]
+
+
+_Arguments = Mapping[Hold, Sequence[str | bytes | int]]
 
 
 class Holds:
@@ -125,41 +127,36 @@ class Holds:
             self._held[partition] = Hold(partition, token, deadline, bool(held_before))
 
     async def renew(self) -> None:
-        holds = list(self)
-        deadline = _now() + self._trusted_seconds
-        replies = await self._connection.run(
-            [
-                scripts.RENEW(
-                    self._keys[hold.partition], hold.token, hold.last_call, self._lease_ms
-                )
-                for hold in holds
-            ]
-        )
-        for hold, has_grants in zip(holds, replies, strict=True):
-            unbroken = has_grants is not None and _now() < hold.deadline
-            hold.deadline = deadline if unbroken else 0.0
+        replies = await self._as_holder(scripts.RENEW, dict.fromkeys(self, ()))
+        for hold, has_grants in replies.items():
             hold.has_grants |= bool(has_grants)
 
-    async def call(
-        self, script: scripts.Script, arguments: Mapping[Hold, Sequence[str | bytes | int]]
-    ) -> dict[Hold, Any]:
+    async def call(self, script: scripts.Script, arguments: _Arguments) -> dict[Hold, Any]:
         """Run a holder's script exactly once for each hold. Void holds get no reply.
 
         Redis remembers one call for each partition, so these calls must not overlap.
         """
         number = next(self._calls)
-        replies = await self._connection.run(
-            [
-                script(self._keys[hold.partition], hold.token, hold.last_call, number, *own)
-                for hold, own in arguments.items()
-            ]
-        )
+        replies = await self._as_holder(script, arguments, number)
+        for hold in replies:
+            hold.last_call = number
+        return replies
+
+    async def _as_holder(
+        self, script: scripts.Script, arguments: _Arguments, *common: int
+    ) -> dict[Hold, Any]:
+        """Each of these scripts renews the hold, so a busy worker needs no heartbeat."""
+        deadline = _now() + self._trusted_seconds
+        commands = [
+            script(self._keys[h.partition], h.token, h.last_call, self._lease_ms, *common, *own)
+            for h, own in arguments.items()
+        ]
         answered = {}
-        for hold, reply in zip(arguments, replies, strict=True):
+        for hold, reply in zip(arguments, await self._connection.run(commands), strict=True):
             if reply is None:
-                hold.deadline = 0.0
+                hold.void = True
             else:
-                hold.last_call = number
+                hold.deadline = max(hold.deadline, deadline)
                 answered[hold] = reply
         return answered
 

@@ -5,7 +5,8 @@
 local worker, lease, renew, seeded, heard, ringing = unpack(ARGV)
 if call('EXISTS', META) == 0 then return nil end
 
-if renew == '1' or (tonumber(call('ZSCORE', WORKERS, worker)) or 0) <= NOW then
+-- A worker whose heartbeat is late renews by its polls.
+if renew == '1' or (tonumber(call('ZSCORE', WORKERS, worker)) or 0) <= NOW + lease / 2 then
   call('ZADD', WORKERS, NOW + lease, worker)
 end
 local changed = remove_the_dead()

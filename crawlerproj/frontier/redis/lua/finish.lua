@@ -1,4 +1,4 @@
--- ARGV from 4: a number of records, those records, then for each host its name, for how long it is
+-- ARGV from 5: a number of records, those records, then for each host its name, for how long it is
 -- held, its state, and whether it is set aside. Returns for each record whether it was stored.
 local function finish(key, record)
   local old = call('HGET', RECORDS, key)
@@ -15,8 +15,8 @@ local function save_host(host, held_for, state, set_aside)
 end
 
 return once(function()
-  local stored, hosts_at = {}, 5 + ARGV[4]
-  for i = 5, hosts_at - 1 do table.insert(stored, finish(split(ARGV[i]))) end
+  local stored, hosts_at = {}, 6 + ARGV[5]
+  for i = 6, hosts_at - 1 do table.insert(stored, finish(split(ARGV[i]))) end
   for i = hosts_at, #ARGV, 4 do save_host(unpack(ARGV, i, i + 3)) end
   return stored
 end)

@@ -1,7 +1,7 @@
--- ARGV from 4: hosts, each with the most links to lease. Returns their records, in order.
+-- ARGV from 5: hosts, each with the most links to lease. Returns their records, in order.
 local keys = once(function()
   local leased = {}
-  for i = 4, #ARGV, 2 do
+  for i = 5, #ARGV, 2 do
     if not is_aside(ARGV[i]) then
       for _, place in ipairs(first_places(ARGV[i], ARGV[i + 1])) do
         call('SADD', LEASED, place)

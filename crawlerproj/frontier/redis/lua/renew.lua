@@ -1,4 +1,3 @@
--- ARGV[3]: lease. Returns whether there are hosts to grant.
-if not (valid and is_held()) then return nil end
-call('HSET', META, 'expires', NOW + ARGV[3])
+-- Returns whether there are hosts to grant.
+if not renew() then return nil end
 return call('EXISTS', READY)
