@@ -2,8 +2,7 @@
 
 from importlib.util import find_spec
 
-from crawlerproj.core.access import DEFAULT_USER_AGENT
-from crawlerproj.core.reading import MAX_BODY_BYTES
+from crawlerproj.core import access, reading
 
 BOT_NAME = "crawlerproj"
 SPIDER_MODULES = ["crawlerproj.spiders"]
@@ -29,11 +28,11 @@ CONCURRENT_REQUESTS = 32
 CONCURRENT_REQUESTS_PER_DOMAIN = 4
 ADAPTIVE_THROTTLE = True
 ROBOTSTXT_OBEY = True
-USER_AGENT = DEFAULT_USER_AGENT
+USER_AGENT = access.DEFAULT_USER_AGENT
 
 # Failures
 DOWNLOAD_TIMEOUT = 10
-DOWNLOAD_MAXSIZE = MAX_BODY_BYTES
+DOWNLOAD_MAXSIZE = reading.MAX_BODY_BYTES
 RETRY_TIMES = 3
 RETRY_BASE_DELAY = 1
 OUTAGE_PATIENCE = 900

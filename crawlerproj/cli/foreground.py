@@ -43,7 +43,6 @@ class ForegroundRun:
         self._settings = settings
         self._arguments = arguments
         self._crawl: Crawl | None = None
-        self._command: str | None = None
         self._signal: int | None = None
 
     def run(
@@ -61,14 +60,14 @@ class ForegroundRun:
         crawl = Crawl.of(crawler) if crawler.spider else None
         error = (None if task.cancelled() else task.exception()) or (crawl and crawl.error)
         exit_code = complain(error) if error else 0
-        if self._command and crawl and (not crawl.done or crawl.counts.get("waiting")):
-            print(f"To carry on: {self._command}", file=sys.stderr)
+        if crawl and crawl.command and (not crawl.done or crawl.counts.get("waiting")):
+            print(f"To carry on: {crawl.command}", file=sys.stderr)
         return 128 + self._signal if self._signal else exit_code
 
     def _announce(self, crawl: Crawl) -> None:
         self._crawl = crawl
-        self._command = resume_command(self._arguments, self._settings, crawl.job)
-        print(f"If this run is stopped, resume it with: {self._command}", file=sys.stderr)
+        crawl.command = resume_command(self._arguments, self._settings, crawl.job)
+        print(f"If this run is stopped, resume it with: {crawl.command}", file=sys.stderr)
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         if self._signal or self._crawl is None:

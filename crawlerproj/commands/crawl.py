@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from scrapy import Spider
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError as ScrapyUsageError
@@ -52,14 +53,16 @@ class Command(crawl.Command):
                 raise UsageError(f"name one spider: {', '.join(sorted(names))}")
             self.run_spider(args[0], opts.spargs, ["crawl", *sys.argv[1:]])
 
-    def run_spider(self, name: str, spider_args: dict[str, str], arguments: list[str]) -> None:
+    def run_spider(
+        self, spider: str | type[Spider], spider_args: dict[str, str], arguments: list[str]
+    ) -> None:
         """`arguments` are those of the command that resumes this run."""
         from crawlerproj.cli.foreground import ForegroundRun
         from crawlerproj.spiders.base import BaseSpider
 
         process = self.crawler_process
         assert process is not None and self.settings is not None
-        crawler = process.create_crawler(name)
+        crawler = process.create_crawler(spider)
         if not issubclass(crawler.spidercls, BaseSpider):
             process.crawl(crawler, **spider_args)
             process.start()
@@ -69,7 +72,7 @@ class Command(crawl.Command):
                 process, crawler, spider_args
             )
         else:
-            raise UsageError(f"{name} needs Scrapy's default asyncio reactor (TWISTED_REACTOR)")
+            raise UsageError("this spider needs Scrapy's default asyncio reactor (TWISTED_REACTOR)")
 
     def _not_json(self, assignments: list[str]) -> UsageError:
         assert self.settings is not None

@@ -69,6 +69,8 @@ class Crawl:
         self.cookies = CookieJar()
         self.tally = Tally()
         self.downloads: set[asyncio.Task[Any]] = set()
+        self.command: str | None = None
+        """The command that resumes this run, if one started it."""
         self.started_at = time.monotonic()
         self.running = False
         """Whether the job was opened and made ready."""
@@ -167,6 +169,8 @@ class Crawl:
             self._resources.push_async_callback(self.frontier.close)
             self.run = await self.frontier.open(self.plan.identity)
             self._crawler.signals.send_catch_log(job_opened, crawl=self)
+            if self.command:
+                await self.frontier.set_notes({"command": self.command})
             self._reader = self._resources.enter_context(closing(self.frontier.reader()))
             notes = self._reader.notes()
             archive = await self._open_archive(notes.get(STORE_NOTE))
