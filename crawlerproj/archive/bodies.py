@@ -1,5 +1,6 @@
 """Reads responses back from a job's archive."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from crawlerproj.archive.http_heads import parse_response
@@ -41,25 +42,20 @@ class Bodies:
 
         A 304 gives the page that it confirmed. The body still has its Content-Encoding.
         """
-        reply = self._reply(capture)
-        if capture.original is None:
-            return reply
-        original = self._reply(capture.original)
-        if reply.status == 304:
-            reply.status, reply.reason, reply.headers = 200, "OK", original.headers
-        reply.body, reply.truncated = original.body, original.truncated
+        record = self._record(capture)
+        holder = record if capture.original is None else self._record(capture.original)
+        reply = parse_response(capture.url, holder.block)
+        if not record.block:
+            reply.status, reply.reason = 200, "OK"
+        elif record is not holder:
+            reply = replace(parse_response(capture.url, record.block), body=reply.body)
+        reply.address = record.fields.get("WARC-IP-Address")
+        reply.truncated = _TRUNCATIONS.get(holder.fields.get("WARC-Truncated"), "unspecified")
         return reply
 
     def close(self) -> None:
         if self._store is not None:
             self._store.close()
-
-    def _reply(self, capture: Capture) -> Reply:
-        record = self._record(capture)
-        reply = parse_response(capture.url, record.block)
-        reply.address = record.fields.get("WARC-IP-Address")
-        reply.truncated = _TRUNCATIONS.get(record.fields.get("WARC-Truncated"), "unspecified")
-        return reply
 
     def _record(self, capture: Capture) -> StoredRecord:
         if self._store is None:

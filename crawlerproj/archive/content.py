@@ -1,7 +1,9 @@
 """From an archived response to its bytes, its HTML and its main text."""
 
 import logging
+import warnings
 from collections.abc import Callable
+from functools import cache
 
 from crawlerproj.core.charset import decode_html, looks_like_html
 from crawlerproj.core.content_coding import decode_body
@@ -35,10 +37,13 @@ def html_of(reply: Reply) -> str | None:
     return decode_html(body, reply.content_type)[0]
 
 
+@cache
 def text_extractor() -> Callable[[str], str]:
     """A function from HTML to its main text, without menus."""
     try:
-        from trafilatura import extract
+        # Its downloader, which we never use, warns that it has no SOCKS support.
+        with warnings.catch_warnings(action="ignore"):
+            from trafilatura import extract
     except ImportError as error:
         raise UsageError("main text needs the `text` extra: crawlerproj[text]") from error
     # It reports every page without text as an error; here that is just an empty text.

@@ -66,7 +66,11 @@ def response_record(
             f"WARC-Refers-To-Target-URI: {original.url}\r\n"
             f"WARC-Refers-To-Date: {original.date}\r\n"
         )
-        return _record("revisit", fields + _RESPONSE_TYPE, response_head(reply))
+        if reply.status == 304:
+            # Given the 304's head, pywb would replay the 304 instead of the page.
+            return _record("revisit", fields, b"")
+        fields += f"WARC-Truncated: length\r\n{_RESPONSE_TYPE}"
+        return _record("revisit", fields, response_head(reply))
     if reply.truncated:
         fields += f"WARC-Truncated: {reply.truncated}\r\n"
     head = response_head(reply)

@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +73,12 @@ def test_damage_is_named(tmp_path, damage, message):
 def test_a_job_without_an_archive_is_refused(tmp_path):
     with pytest.raises(UsageError, match="has no archive"):
         open_archive(Job(tmp_path, store=None).save())
+
+
+def test_the_example_in_the_manual_runs(tmp_path, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "archive.md").read_text()
+    example = manual.split("```python\n")[1].split("```")[0]
+    job = Job(tmp_path)
+    job.visit("/", "<html><body><p>Hello there.</p></body></html>")
+    exec(example.replace("crawls/docs", job.save()).replace("https://example.org", SITE))
+    assert capsys.readouterr().out == f"{SITE}/ 200 45\n/ Hello there.\n"

@@ -112,6 +112,7 @@ def test_a_stored_body_becomes_a_revisit_within_a_batch_and_across_batches(tmp_p
         assert revisit.rec_headers["WARC-Refers-To-Target-URI"] == f"{SITE}/a"
         assert revisit.rec_headers["WARC-Refers-To-Date"] == first.date
         assert revisit.rec_headers["WARC-Payload-Digest"] == f"sha256:{first.content_hash}"
+        assert revisit.rec_headers["WARC-Truncated"] == "length"
         assert revisit.stored == b""
 
 
@@ -129,8 +130,10 @@ def test_every_304_leads_straight_to_the_payload(tmp_path):
     [third] = write(tmp_path, exchange(body=b"", status=304, headers=[], unchanged=second))
 
     assert (third.original, third.content_hash) == (first, first.content_hash)
-    profiles = [record.rec_headers["WARC-Profile"] for record in warc_records(tmp_path, "revisit")]
-    assert profiles == [f"{REVISIT}server-not-modified"] * 2
+    revisits = [record.rec_headers for record in warc_records(tmp_path, "revisit")]
+    assert [(fields["WARC-Profile"], fields["Content-Length"]) for fields in revisits] == [
+        (f"{REVISIT}server-not-modified", "0")
+    ] * 2
 
 
 def test_files_roll_by_size(tmp_path):
