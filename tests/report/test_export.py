@@ -5,6 +5,7 @@ import sys
 import pyarrow.parquet
 import pytest
 
+from crawlerproj.archive.content import text_extractor
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.result import FIELDS
 from crawlerproj.frontier.model import HostState, State
@@ -211,6 +212,7 @@ def test_a_failed_export_leaves_the_earlier_file(job, tmp_path):
     [("pyarrow", "a.parquet", {}, "parquet"), ("trafilatura", "a.json", {"text": True}, "text")],
 )
 def test_a_missing_extra_is_named(job, monkeypatch, module, name, selection, extra):
+    text_extractor.cache_clear()
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(UsageError, match=rf"crawlerproj\[{extra}\]"):
         export(job.save(), str(job.folder / name), Selection(**selection))

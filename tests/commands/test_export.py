@@ -1,0 +1,60 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.archive.samples import SITE, Job, prose
+from tests.support import hang, page, wait_until
+from tests.support.cli import scrapy, settings, start_scrapy
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory) -> str:
+    job = Job(tmp_path_factory.mktemp("job"))
+    job.visit("/a", prose(1), fields={"notes": "x" * 200_000})
+    job.visit("/copy", prose(1), fields={"notes": "x" * 200_000})
+    return job.save()
+
+
+def test_rows_go_to_standard_output_and_the_count_to_standard_error(job):
+    done = scrapy("export", job, "-O", "-", "--unique", "--full")
+    assert (done.returncode, done.stderr) == (0, "Wrote 1 row to -\n")
+    assert json.loads(done.stdout)["final_url"] == f"{SITE}/a"
+
+
+def test_a_reader_that_has_seen_enough_is_no_error(job):
+    with start_scrapy("export", job, "-O", "-", stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 141)
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "message"),
+    [
+        ([], 2, "give one output: -O FILE"),
+        (["-O", "a.xlsx"], 2, "cannot tell the format of a.xlsx"),
+        (["-O", "a.json", "--skipped", "--text"], 2, "--skipped lists URLs that have no page"),
+        (["-O", "/dev/full:jsonl"], 1, "cannot write /dev/full: No space left on device"),
+    ],
+)
+def test_a_mistake_gets_one_line(job, tmp_path, args, code, message):
+    done = scrapy("export", job, *args, cwd=tmp_path)
+    [line] = done.stderr.splitlines()
+    assert line.startswith(f"error: {message}")
+    assert done.returncode == code
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_running_job_is_exported(serve, tmp_path):
+    site = serve({"/": page("/never", text=prose(1)), "/never": hang()})
+    options = settings(JOBDIR="job", DOWNLOAD_DELAY=0, DOWNLOAD_TIMEOUT=300)
+    start = f"start_url={site.url('/')}"
+    with start_scrapy("crawl", "site", "-a", start, *options, cwd=tmp_path) as crawl:
+        try:
+            wait_until(lambda: site.log.hits()["/never"])
+            wait_until(lambda: scrapy("export", tmp_path / "job", "-O", "-").stdout)
+            done = scrapy("export", tmp_path / "job", "-O", "-", "--full")
+            assert crawl.poll() is None
+        finally:
+            crawl.kill()
+    assert json.loads(done.stdout)["final_url"] == site.url("/")
