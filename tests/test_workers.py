@@ -1,0 +1,195 @@
+"""Real worker processes on one crawl, judged by the export and by the server's log."""
+
+import signal
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+from itertools import pairwise
+
+import pytest
+
+from crawlerproj.archive import open_archive
+from crawlerproj.frontier.jobs import read_job
+from tests.support import page, sequence, status, wait_until
+from tests.support.cli import read_jsonl, scrapy, settings, start_scrapy
+from tests.support.redis import own_redis, redis_cluster  # noqa: F401
+
+HOSTS, PAGES_A_HOST = 60, 60
+DELAY, LEASE = 0.1, 2
+PATIENCE = 90
+
+
+class Fleet:
+    """Each worker gives its name as its User-Agent, and has a folder of its own."""
+
+    def __init__(self, folder, site, job, **options):
+        self.folder, self.site, self.job = folder, site, job
+        seeds = folder / "seeds.txt"
+        seeds.write_text("\n".join(site.url("/0", host) for host in site.hosts))
+        options = {"FRONTIER_LEASE": LEASE, "DOWNLOAD_DELAY": DELAY, **options}
+        self._arguments = ["crawl", "web", "-a", f"file={seeds}"]
+        self._arguments += settings(FRONTIER_URL=job, CONTENT_STORE=folder / "store", **options)
+        self.workers = {}
+
+    def start(self, *names):
+        for name in names:
+            (self.folder / name).mkdir()
+            with (self.folder / f"{name}.log").open("w") as log:
+                self.workers[name] = start_scrapy(
+                    *self._arguments,
+                    *settings(USER_AGENT=name),
+                    cwd=self.folder / name,
+                    stdout=log,
+                    stderr=log,
+                )
+
+    def output(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def requests(self, name, since=0.0):
+        log = self.site.log[:]
+        return [r for r in log if r.headers["user-agent"] == name and r.time > since]
+
+    def wait_for(self, condition):
+        def met():
+            time.sleep(0.05)
+            return condition()
+
+        wait_until(met, PATIENCE)
+
+    def assert_exit(self, code, *names):
+        for name in names:
+            assert self.workers[name].wait(PATIENCE) == code, self.output(name)
+            assert "Traceback" not in self.output(name)
+
+    def export(self):
+        result = scrapy("export", self.job, "-O", self.folder / "all.jsonl", cwd=self.folder)
+        assert result.returncode == 0, result.stderr
+        return read_jsonl(self.folder / "all.jsonl")
+
+
+@pytest.fixture
+def fleet_of(tmp_path):
+    fleets = []
+
+    def make(site, job, **options):
+        fleets.append(Fleet(tmp_path, site, job, **options))
+        return fleets[-1]
+
+    yield make
+    for fleet in fleets:
+        for worker in fleet.workers.values():
+            worker.kill()
+            worker.wait()
+
+
+def linked_web(serve, all_clear):
+    """Each page is linked from one other host alone, so a link that is lost shows.
+
+    The last pages hang until `all_clear`, so the crawl cannot end before its troubles have.
+    """
+
+    def answer(request):
+        if request.path == "/robots.txt":
+            return status(404)
+        number = int(request.path[1:])
+        if number >= PAGES_A_HOST - 3:
+            all_clear.wait(PATIENCE)
+        neighbour = site.hosts[(site.hosts.index(request.host) + 1) % HOSTS]
+        children = range(PAGES_A_HOST)[3 * number + 1 : 3 * number + 4]
+        links = (site.url(f"/{child}", neighbour) for child in children)
+        return page(*links, title=site.url(request.path, request.host))
+
+    site = serve(answer, hosts=HOSTS)
+    return site
+
+
+@pytest.mark.parametrize("setup", ["one server", "restarted server", "cluster"])
+def test_a_crawl_outlives_killed_frozen_and_late_workers(request, serve, fleet_of, setup):
+    if setup == "cluster":
+        redis = request.getfixturevalue("redis_cluster")
+        restarted = redis.nodes[1]
+    else:
+        redis = request.getfixturevalue("own_redis")()
+        restarted = redis if setup == "restarted server" else None
+    all_clear = threading.Event()
+    request.addfinalizer(all_clear.set)
+    site = linked_web(serve, all_clear)
+    fleet = fleet_of(site, redis.url(), DOWNLOAD_TIMEOUT=PATIENCE, ADAPTIVE_THROTTLE=False)
+
+    fleet.start("killed", "frozen", "steady")
+    fleet.wait_for(lambda: len(site.log) > 500 and all(map(fleet.requests, fleet.workers)))
+    fleet.workers["killed"].kill()
+    fleet.workers["frozen"].send_signal(signal.SIGSTOP)
+    fleet.start("late")
+
+    def all_hosts_are_taken_over():
+        last_asker = {each.host: each.headers["user-agent"] for each in site.log.on()}
+        return set(last_asker.values()) <= {"steady", "late"}
+
+    fleet.wait_for(all_hosts_are_taken_over)
+    thawed_at = time.time()
+    fleet.workers["frozen"].send_signal(signal.SIGCONT)
+    fleet.wait_for(lambda: fleet.requests("late") and fleet.requests("frozen", thawed_at))
+    if restarted:
+        restarted.kill()
+        fleet.wait_for(lambda: "is away" in fleet.output("steady"))
+        restarted.start()
+    all_clear.set()
+    fleet.assert_exit(0, "frozen", "steady", "late")
+
+    pages = Counter(site.url(f"/{n}", host) for host in site.hosts for n in range(PAGES_A_HOST))
+    rows = fleet.export()
+    assert Counter(row["url"] for row in rows) == pages
+    assert all(row["title"] == row["url"] for row in rows)
+    with open_archive(fleet.job) as archive:
+        assert Counter(each.url for each in archive if each.url in each.html()) == pages
+
+    # SIGSTOP can land between a request's last check and its write. No program can prevent that.
+    under_way = fleet.requests("frozen", thawed_at)[0]
+    for host in site.hosts:
+        times = [each.time for each in site.log.on(host) if each is not under_way]
+        assert min(later - earlier for earlier, later in pairwise(times)) >= DELAY, host
+
+
+def test_crawl_delay_and_retry_after_outlive_the_worker_that_saw_them(
+    serve,
+    own_redis,  # noqa: F811
+    fleet_of,
+):
+    crawl_delay, retry_after = 4, 5
+    busy = sequence(status(429, {"Retry-After": str(retry_after)}), page())
+
+    def answer(request):
+        if request.path == "/robots.txt":
+            return f"User-agent: *\nCrawl-delay: {crawl_delay if request.host == slow else 0}"
+        return page() if request.host == slow else busy
+
+    site = serve(answer, hosts=2)
+    slow, overloaded = site.hosts
+    fleet = fleet_of(site, own_redis().url(), FRONTIER_LEASE=1)
+    fleet.start("first")
+    fleet.wait_for(lambda: site.log.to("/0", overloaded))
+    with closing(read_job(fleet.job)) as job:
+        fleet.wait_for(lambda: all(h.crawl_delay or h.held_until for h, _ in job.hosts()))
+    fleet.workers["first"].kill()
+    fleet.start("second")
+    fleet.assert_exit(0, "second")
+
+    assert min(site.log.gaps(slow)) >= crawl_delay
+    assert site.log.gaps(overloaded)[1] >= retry_after
+    assert [row["status"] for row in fleet.export()] == [200, 200]
+
+
+def test_ctrl_c_ends_a_worker_that_waits_for_redis(serve, own_redis, fleet_of):  # noqa: F811
+    redis = own_redis(password="open-sesame")
+    site = serve(lambda request: page(f"{request.path}0"))
+    fleet = fleet_of(site, redis.url().replace("//", "//:open-sesame@"), FRONTIER_LEASE=30)
+    fleet.start("only")
+    fleet.wait_for(lambda: len(site.log) > 2)
+    redis.kill()
+    fleet.wait_for(lambda: "is away" in fleet.output("only"))
+    fleet.workers["only"].send_signal(signal.SIGINT)
+    fleet.assert_exit(128 + signal.SIGINT, "only")
+    assert "open-sesame" not in fleet.output("only")
