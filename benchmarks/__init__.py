@@ -1,0 +1,1 @@
+"""Measurements to run from a checkout. They are not installed."""

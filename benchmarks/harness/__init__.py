@@ -1,0 +1,1 @@
+"""What the benchmarks share: servers, measured processes, isolation and tables."""

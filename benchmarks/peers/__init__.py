@@ -1,0 +1,1 @@
+"""This crawler beside stock Scrapy, Crawlee and wget2."""

@@ -1,0 +1,1 @@
+"""The peers' crawlers. They run in the peers' own environment, without crawlerproj."""

@@ -1,0 +1,1 @@
+"""How a crawl behaves with a very long queue."""
