@@ -33,6 +33,7 @@ _COMPONENTS = {
         "crawlerproj.extensions.metrics.ServeMetrics": 0,
         "crawlerproj.extensions.summary.PrintSummary": 0,
     },
+    "LOG_FORMATTER": "crawlerproj.logformatter.QuietLogFormatter",
     # A page is one item, and Scrapy starts this many tasks for every page.
     "CONCURRENT_ITEMS": 1,
     # Scrapy's 5 MB would let one large page stop all downloads while it is parsed.

@@ -53,6 +53,7 @@ class HttpHandler(BaseDownloadHandler):
         finally:
             attempt.duration_ms = round((time.monotonic() - started) * 1000)
         attempt.reply = reply
+        crawl.dispatcher.connection_freed(fetch.host)
         if self._options.cookies:
             crawl.cookies.store(reply)
         headers = [

@@ -16,6 +16,7 @@ from crawlerproj.frontier.roster import Roster
 
 AT_PAGE_LIMIT = "reached HOST_PAGE_LIMIT"
 _UNSURE_LEASE_WAIT = 0.25
+_EXTRA_TURNS = 15
 
 
 class Dispatcher:
@@ -46,6 +47,7 @@ class Dispatcher:
         self._schedule: list[tuple[float, int, Host]] = []
         self._delayed: list[tuple[float, int, Fetch]] = []
         self._failed: deque[Fetch] = deque()
+        self._connected: deque[Host] = deque()
         self._hungry: dict[Host, None] = {}
         self._order = itertools.count()
 
@@ -86,9 +88,7 @@ class Dispatcher:
             fetch = heapq.heappop(self._delayed)[2]
             fetch.host.delayed -= 1
             self.enqueue(fetch)
-        while self._schedule and self._schedule[0][0] <= now:
-            host = heapq.heappop(self._schedule)[2]
-            host.scheduled = False
+        while host := self._next_host(now):
             if not self._can_give(host) or host.due > now:
                 self.review(host)
                 continue
@@ -100,6 +100,12 @@ class Dispatcher:
                 host.starting = fetch
             return self._hand_out(fetch)
         return None
+
+    def connection_freed(self, host: Host) -> None:
+        """Let a host with no gap go again, a few times, before its connection is given away."""
+        if not host.gap and host.extra_turns:
+            host.extra_turns -= 1
+            self._connected.append(host)
 
     def next_due(self) -> float | None:
         """When `pop` may next give something, unless news comes first."""
@@ -201,6 +207,15 @@ class Dispatcher:
         elif host.idle:
             self.roster.rest(host)
             self._on_hungry()
+
+    def _next_host(self, now: float) -> Host | None:
+        if self._connected:
+            return self._connected.popleft()
+        if not self._schedule or self._schedule[0][0] > now:
+            return None
+        host = heapq.heappop(self._schedule)[2]
+        host.scheduled, host.extra_turns = False, _EXTRA_TURNS
+        return host
 
     def _is_ours(self, fetch: Fetch) -> bool:
         lease = fetch.lease or fetch.host.last_lease

@@ -75,6 +75,7 @@ class Host:
     """Handed out, and neither put back nor settled."""
     starting: Fetch | None = None
     scheduled: bool = False
+    extra_turns: int = 0
 
     last_sent: float = NEVER
     held_until: float = NEVER

@@ -82,7 +82,9 @@ class Recorder:
                 page.url for page in sitemap.pages if page.never_changes
             ] or None
             if sitemap.cut:
-                logger.warning("%s is over a sitemap's size limit: read in part", fetch.url)
+                logger.warning(
+                    "%s is damaged, or over a sitemap's size limit: read in part", fetch.url
+                )
         elif fetch.error and (source.referrer or fetch.error.status not in (404, 410)):
             logger.warning("cannot read the sitemap %s: %s", fetch.url, fetch.error.text)
         self._finish(fetch, visit, links)
