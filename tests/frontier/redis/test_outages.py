@@ -1,7 +1,10 @@
 """A Redis that is away, forgetful or full."""
 
+import asyncio
 import logging
 import shutil
+from concurrent.futures import CancelledError
+from contextlib import suppress
 
 import pytest
 from redis.exceptions import ConnectionError as RedisConnectionError
@@ -132,3 +135,29 @@ def test_a_reader_does_not_wait_for_a_redis_that_was_never_there(own_redis):
     server.kill()
     with pytest.raises(CrawlerError, match="is away"):
         RedisReader(server.url())
+
+
+def test_a_cancellation_that_the_client_swallows_still_ends_the_call(job):
+    worker = job.start()
+    client = worker.frontier._connection._client
+
+    async def poll_and_be_cancelled():
+        task, make_pipeline = asyncio.current_task(), client.pipeline
+
+        async def swallow(**_):
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(0)
+            return [None]
+
+        def pipeline(**options):
+            made = make_pipeline(**options)
+            if asyncio.current_task() is task:
+                made.execute = swallow
+            return made
+
+        client.pipeline = pipeline
+        await worker.frontier.poll()
+
+    with pytest.raises(CancelledError):
+        worker.begin(poll_and_be_cancelled()).result(60)
