@@ -2,8 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= pages.jsonl
+# Many tests start a process, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: crawl test lint requirements
+.PHONY: crawl test lint check-install requirements
 
 # make crawl [URL=https://example.com/] [OUT=pages.csv] [ARGS="-s JOBDIR=job"]
 crawl: export START_URL = $(value URL)
@@ -19,6 +21,15 @@ lint: .venv/dev-ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The built wheel, with no extras, works from another folder.
+check-install:
+	@dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
+	$(PYTHON) -m venv "$$dir/venv" && \
+	"$$dir/venv/bin/pip" wheel -q --no-deps -w "$$dir" . && \
+	"$$dir/venv/bin/pip" install -q -c requirements.txt "$$dir"/*.whl && \
+	cd "$$dir" && venv/bin/crawlerproj demo -O pages.jsonl -s JOBDIR=job && \
+	venv/bin/crawlerproj report job -O report.html && test -s pages.jsonl
 
 # Pins today's releases of the dependencies.
 requirements: .venv/dev-ready

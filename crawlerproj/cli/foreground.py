@@ -22,6 +22,8 @@ from crawlerproj.core.urls import redact
 from crawlerproj.frontier.jobs import is_shared
 from crawlerproj.run.crawl import Crawl, job_opened
 
+logger = logging.getLogger(__name__)
+
 _SECRET_NAME = r"(?:\w*(?:PASS|PASSWORD|SECRET|TOKEN)\w*|START_HOST_HEADERS)"
 _SECRET_ARGUMENT = re.compile(rf"^((?:-s|--set=)?{_SECRET_NAME}=).*", re.DOTALL)
 _SECRET_IN_LOG = re.compile(rf"('{_SECRET_NAME}': ).*?(?=,\n '|\}}$)", re.DOTALL)
@@ -73,6 +75,7 @@ class ForegroundRun:
         if self._signal or self._crawl is None:
             os._exit(128 + number)  # Before the job is open, there is nothing to put in order.
         self._signal = number
+        self._loop.call_soon_threadsafe(logger.warning, "stopping; again ends at once, and is safe")
         self._loop.call_soon_threadsafe(self._crawl.stop)
 
 

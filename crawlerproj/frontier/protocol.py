@@ -75,8 +75,9 @@ class Frontier(Protocol):
     async def poll(self) -> News:
         """Report hosts lost, and hosts held that have links to lease.
 
-        A host is granted when it is taken over with waiting links, and again after links were
-        queued for it. A spare grant is harmless. A host set aside in this run is not granted.
+        A host is granted when it is taken over with waiting links, and again when links were
+        queued for it after its queue ran dry. A spare grant is harmless. A host set aside in this
+        run is not granted.
         """
 
     def holds(self, lease: Lease) -> bool:

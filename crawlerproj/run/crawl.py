@@ -41,7 +41,7 @@ job_opened = object()
 
 _GRACE_SECONDS = 2.0
 """How long a stopping run lets requests finish. Those cut off stay queued."""
-_LAST_COMMIT_SECONDS = 15.0
+_LAST_COMMIT_SECONDS = 5.0
 _SEEDS_PER_CALL = 2000
 
 

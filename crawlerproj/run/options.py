@@ -1,6 +1,7 @@
 """Scrapy's settings, checked once and given types."""
 
 import json
+import logging
 import math
 import re
 import resource
@@ -15,6 +16,8 @@ from crawlerproj.core.parser import choose_backend
 from crawlerproj.core.traps import TrapLimits
 from crawlerproj.core.urls import hostname, repair
 from crawlerproj.frontier.host import Pace, Politeness
+
+logger = logging.getLogger(__name__)
 
 _AGE = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw]?)")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -93,7 +96,7 @@ class Options:
             archiving=switch("WARC_ENABLED"),
             recrawl_after=_age("RECRAWL_AFTER", settings["RECRAWL_AFTER"]),
             retry_failed=switch("RETRY_FAILED"),
-            lease_seconds=number("FRONTIER_LEASE", 0.5),
+            lease_seconds=number("FRONTIER_LEASE", 1),
             user_agent=str(settings["USER_AGENT"] or ""),
             verify=switch("DOWNLOAD_VERIFY_CERTIFICATES"),
             allow_private=switch("ALLOW_PRIVATE_HOSTS"),
@@ -180,4 +183,7 @@ def _within_descriptor_limit(connections: int) -> int:
         soft = raised
     if soft <= _SPARE_DESCRIPTORS:
         raise CrawlerError(f"Too many open files: the limit of {soft} is too low (see ulimit -n)")
-    return min(connections, soft - _SPARE_DESCRIPTORS)
+    room = soft - _SPARE_DESCRIPTORS
+    if room < connections:
+        logger.warning("only %d connections fit the limit of %d open files (ulimit -n)", room, soft)
+    return min(connections, room)
