@@ -23,6 +23,7 @@ Engine = Callable[[Scrape, Callable[[ScrapeResult], None]], None]
 """Runs a scrape to its end, and passes on each row."""
 
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".list", ".lst")
+_ENTRIES_PER_NOTE = 200_000
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 logger = logging.getLogger(__name__)
@@ -86,7 +87,10 @@ def _entries(sources: Sequence[str]) -> Iterator[str]:
         raise UsageError("give URLs, a file of them, or - for standard input (see --help)")
     for source in sources or ["-"]:
         if _is_list(source, alone=len(sources) <= 1):
-            yield from read_url_list(source)
+            for count, entry in enumerate(read_url_list(source), 1):
+                if count % _ENTRIES_PER_NOTE == 0:
+                    logger.info("reading the list: %s entries so far", f"{count:,}")
+                yield entry
         else:
             yield source
 

@@ -55,6 +55,7 @@ def gate(name: str, onward: str):
 
 def responses() -> dict:
     """Path: the answer, and what its row holds. An error is matched by how it starts."""
+    whole, chunk = b"".join(sent().parts()), b"%x;a=b\r\n%s\r\n" % (len(HTML), HTML)
     curly = f"\u201cX-Odd\u201d: 1\r\nContent-Length: {len(HTML)}\r\n\r\n".encode()
     return {
         "/long-header": (sent(X_Long="x" * 20_000), READ),
@@ -62,8 +63,10 @@ def responses() -> dict:
         "/latin-1-header": (sent(X_Name="caf\xe9"), READ),
         "/curly-header": (raw(b"HTTP/1.1 200 OK\r\n" + curly + HTML, keep_open=True), READ),
         "/bare-line-feeds": (raw(b"HTTP/1.0 200\nContent-Type: text/html\n\n" + HTML), READ),
-        "/early-hints": (raw(b"HTTP/1.1 103 Early Hints\r\n\r\n", b"".join(sent().parts())), READ),
-        "/chunked": (raw(CHUNKED, b"%x;a=b\r\n%s\r\n" % (len(HTML), HTML), b"0\r\n\r\n"), READ),
+        "/early-hints": (raw(b"HTTP/1.1 103 Early Hints\r\n\r\n", whole, keep_open=True), READ),
+        "/chunked": (raw(CHUNKED, chunk, b"0\r\n\r\n", keep_open=True), READ),
+        "/bytes-after-the-body": (raw(whole + b" three", keep_open=True), READ),
+        "/cut-by-a-reset": (reset(b"".join(sent(Content_Length=None).parts())), CUT),
         "/length-twice": (sent(Content_Length=f"{len(HTML)}, {len(HTML)}"), READ),
         "/gzip-miscounted": (miscounted(LONG_HTML, keep_open=False), READ),
         "/gzip-miscounted-kept-open": (miscounted(LONG_HTML, keep_open=True), READ),
@@ -97,6 +100,7 @@ def responses() -> dict:
         # Redirects
         "/gate": (gate("direct", "/gate"), READ),
         "/gate-round": (gate("round", "/way-back"), READ),
+        "/gate-utf-8": (gate("caf\xc3\xa9", "/gate-utf-8"), READ),
         "/A_&_B": (redirect("/A_%26_B"), READ),
         "/raw-byte": (redirect("/caf\xe9"), READ),
         "/loop": (redirect("/loop-back"), {"status": 302, "error": "Redirect loop: back to "}),

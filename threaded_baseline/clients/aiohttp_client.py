@@ -92,7 +92,7 @@ class AiohttpClient:
         uses_tls = url.startswith("https:") or (proxy or "").startswith("https:")
         return await self._session.get(
             _exact(url),
-            headers=request.headers(),
+            headers={name: _as_utf8(value) for name, value in request.headers().items()},
             proxy=proxy,
             ssl=self._access.ssl_context() if uses_tls else True,
             allow_redirects=False,
@@ -112,6 +112,14 @@ def _exact(url: str) -> URL:
     if url.endswith("?") and not parsed.raw_query_string:
         return parsed.with_path(f"{parsed.raw_path}?", encoded=True)
     return parsed
+
+
+def _as_utf8(value: str) -> str:
+    """A cookie holds the bytes that came, as Latin-1, but aiohttp sends text as UTF-8."""
+    try:
+        return value.encode("latin-1").decode()
+    except UnicodeError:
+        return value
 
 
 async def _never_resend(

@@ -37,6 +37,8 @@ class _Protocol(ResponseHandler):
     """Reads the head by the shared rules, and shows aiohttp only what frames the body."""
 
     _head_reader: HeadReader | None = None
+    _missing: int | None = None
+    """Bytes of a body of known length that have yet to come."""
 
     def set_response_params(self, **parameters: Any) -> None:
         self._transfer = current_transfer.get()
@@ -44,18 +46,32 @@ class _Protocol(ResponseHandler):
         super().set_response_params(**parameters)
 
     def data_received(self, data: bytes) -> None:
+        shown = b""
         if self._head_reader:
             try:
                 if (found := self._head_reader.feed(data)) is None:
                     return
                 self._head_reader = None
-                self._transfer.head, rest = found
-                data = plain_head(self._transfer.head) + rest
+                self._transfer.head, data = found
+                shown, self._missing = plain_head(self._transfer.head)
             except FetchError as error:
                 self.abort()
                 self.set_exception(error)
                 return
-        super().data_received(data)
+        if self._missing is None or len(data) <= self._missing:
+            self._missing = self._missing and self._missing - len(data)
+            super().data_received(shown + data)
+        else:
+            # aiohttp would take what follows the body for a broken response, and drop both.
+            data, self._missing = data[: self._missing], 0
+            super().data_received(shown + data)
+            self.abort()
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        # aiohttp would take a reset for the end of a body that has no length.
+        if exc and self._payload and not self._payload.is_eof():
+            self._payload.set_exception(aiohttp.ClientPayloadError("connection lost"))
+        super().connection_lost(exc)
 
 
 class Connector(aiohttp.TCPConnector):

@@ -16,20 +16,20 @@ _TINY_BYTES = 256
 """Below this, gzip can make a page longer."""
 
 
-def plain_head(head: Reply) -> bytes:
-    """A head that only frames the body, in a form that no HTTP library refuses."""
+def plain_head(head: Reply) -> tuple[bytes, int | None]:
+    """A head that only frames the body, which no HTTP library refuses, and the length it gives."""
     framing = framing_of(head)
-    keep_alive = framing.keep_alive
+    length = framing.length
+    if framing.gzipped and length and length < _TINY_BYTES:
+        length = None  # `Body` finds the end.
     lines = [f"HTTP/1.1 {head.status} -"]
     if framing.chunked:
         lines.append("Transfer-Encoding: chunked")
-    elif framing.length is None or (framing.gzipped and 0 < framing.length < _TINY_BYTES):
-        keep_alive = False  # `Body` finds the end.
-    else:
-        lines.append(f"Content-Length: {framing.length}")
-    if not keep_alive:
+    elif length is not None:
+        lines.append(f"Content-Length: {length}")
+    if not framing.keep_alive or (length is None and not framing.chunked):
         lines.append("Connection: close")
-    return "\r\n".join([*lines, "", ""]).encode()
+    return "\r\n".join([*lines, "", ""]).encode(), length
 
 
 class Body:

@@ -90,7 +90,7 @@ class _Response(http.client.HTTPResponse):
             if not line:
                 raise ConnectionError
         transfer.head = found[0]
-        shown: Any = io.BufferedReader(io.BytesIO(plain_head(transfer.head)))
+        shown: Any = io.BufferedReader(io.BytesIO(plain_head(transfer.head)[0]))
         stream, self.fp = self.fp, shown
         try:
             super().begin()
