@@ -26,7 +26,7 @@ class Request(NamedTuple):
     @property
     def is_page(self) -> bool:
         """Crawlers differ in which images and downloads they fetch, so HTML alone counts."""
-        return self.status == 200 and self.path.endswith((".html", "/"))
+        return self.status == 200 and self.path.partition("?")[0].endswith((".html", "/"))
 
 
 @dataclass(frozen=True)

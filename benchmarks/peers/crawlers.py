@@ -95,7 +95,9 @@ def _crawlee(server: Server, folder: Path) -> Cost:
 def _wget2(server: Server, folder: Path) -> Cost:
     command = [program("wget2", "wget2"), "--recursive", "--level=0", "--no-robots", "--quiet"]
     command += [f"--max-threads={CONCURRENCY}", "--ignore-tags=img,link,object,script"]
-    return measure("wget2", [*command, *server.start_urls], folder)
+    # It exits with 8 when a site has a broken link.
+    shell = ["/bin/sh", "-c", '"$@" || [ $? = 8 ]', "sh"]
+    return measure("wget2", [*shell, *command, *server.start_urls], folder)
 
 
 CRAWLERS = {

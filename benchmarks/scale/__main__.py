@@ -46,6 +46,7 @@ def _column(figures: Figures) -> dict[str, str]:
         "Shutdown, s": f"{figures.shutdown_seconds:.1f}",
         "CPU of the whole process, s": f"{figures.cost.cpu_seconds:.1f}",
         "Pages": f"{figures.pages:,}",
+        "Most pages from one host": f"{figures.most_pages_of_a_host:,}",
         "Requests for robots.txt": f"{figures.robots_requests:,}",
         "Disk bytes a queued URL, with its referrer": f"{figures.disk_bytes / figures.queued:.0f}",
         "Length of a URL": str(figures.url_bytes),

@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -18,6 +19,8 @@ from crawlerproj.samplesite import SampleWeb
 from crawlerproj.samplesite.pages import Pages
 
 _BLOOM_PAGES = 5000
+_POLITE_RATE = 10_000
+"""Requests a second that the delay allows: far over the CPU's limit, and 1 s at 10,000 hosts."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Figures:
     crawl_seconds: float
     """From its first request to its last."""
     pages: int
+    most_pages_of_a_host: int
     robots_requests: int
 
     @property
@@ -58,13 +62,15 @@ def measure_queue(web: SampleWeb, queued: int, page_count: int) -> Figures:
         os.sync()  # Or the crawl would share the disk with what was just written.
 
         progress(f"Crawling {page_count:,} pages")
-        settings = {"JOBDIR": job, "DOWNLOAD_DELAY": 0, "CLOSESPIDER_PAGECOUNT": page_count}
+        delay = web.hosts / _POLITE_RATE
+        settings = {"JOBDIR": job, "DOWNLOAD_DELAY": delay, "CLOSESPIDER_PAGECOUNT": page_count}
         command = our_crawl("web", f"file={server.write_seeds(folder)}", settings)
         started = time.time()
         cost = measure("crawlerproj", command, folder)
         requests = server.requests()
-    if (fetched := sum(request.is_page for request in requests)) < page_count:
-        raise CrawlerError(f"crawlerproj fetched {fetched} pages, not {page_count}")
+    fetched = Counter(request.host for request in requests if request.is_page)
+    if fetched.total() < page_count:
+        raise CrawlerError(f"crawlerproj fetched {fetched.total()} pages, not {page_count}")
     return Figures(
         queued=queued,
         url_bytes=round(sum(len(pages.url(page)) for page in sources) / len(sources)),
@@ -73,6 +79,7 @@ def measure_queue(web: SampleWeb, queued: int, page_count: int) -> Figures:
         cost=cost,
         startup_seconds=requests[0].time - started,
         crawl_seconds=requests[-1].time - requests[0].time,
-        pages=fetched,
+        pages=fetched.total(),
+        most_pages_of_a_host=max(fetched.values()),
         robots_requests=sum(request.path == "/robots.txt" for request in requests),
     )

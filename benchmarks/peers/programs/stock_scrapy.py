@@ -1,6 +1,6 @@
 """For `scrapy runspider`: follow links from the URLs in `seeds`, keeping to their hosts."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +20,11 @@ class StockSpider(Spider):
         self.start_urls = Path(seeds).read_text().split()
         self._hosts = {urlsplit(url).netloc for url in self.start_urls}
         self._extractor = LinkExtractor()
+
+    async def start(self) -> AsyncIterator[Request]:
+        """The default passes by the duplicate filter, and would fetch each home page twice."""
+        for url in self.start_urls:
+            yield Request(url)
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         if not isinstance(response, HtmlResponse):
