@@ -43,7 +43,7 @@ class FrontierScheduler(BaseScheduler):
     def close(self, reason: str) -> Deferred[None]:
         self._asleep = False
         self._wake_at(None)
-        return deferred_from_coro(self._crawl.close())
+        return deferred_from_coro(self._crawl.close(reason))
 
     def has_pending_requests(self) -> bool:
         """The engine asks only while it holds no request, response or item."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawlerproj.core.errors import CrawlerError
-from threaded_baseline.comparison.running import _MAXRSS_BYTES, _MEASURE
+from threaded_baseline.comparison.running import MAXRSS_BYTES, MEASURE
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -23,7 +23,7 @@ class Cost:
 def measure(name: str, command: Sequence[str], folder: Path) -> Cost:
     """Run `command`, whose program is given by its path, in `folder`."""
     done = subprocess.run(
-        [sys.executable, "-S", "-c", _MEASURE, *command],
+        [sys.executable, "-S", "-c", MEASURE, *command],
         cwd=folder,
         env=environment(),
         stdin=subprocess.DEVNULL,
@@ -34,7 +34,7 @@ def measure(name: str, command: Sequence[str], folder: Path) -> Cost:
         last_lines = " ".join(done.stderr.splitlines()[-2:])
         raise CrawlerError(f"{name} failed: {last_lines}")
     seconds, cpu_seconds, maxrss = map(float, done.stdout.split())
-    return Cost(seconds, cpu_seconds, int(maxrss) * _MAXRSS_BYTES)
+    return Cost(seconds, cpu_seconds, int(maxrss) * MAXRSS_BYTES)
 
 
 def environment() -> dict[str, str]:

@@ -24,7 +24,7 @@ from crawlerproj.run.crawl import Crawl, job_opened
 
 logger = logging.getLogger(__name__)
 
-_SECRET_NAME = r"(?:\w*(?:PASS|PASSWORD|SECRET|TOKEN)\w*|START_HOST_HEADERS)"
+_SECRET_NAME = r"(?:\w*(?:PASS|PASSWORD|SECRET|TOKEN)\w*|\w*HEADERS)"
 _SECRET_ARGUMENT = re.compile(rf"^((?:-s|--set=)?{_SECRET_NAME}=).*", re.DOTALL)
 _SECRET_IN_LOG = re.compile(rf"('{_SECRET_NAME}': ).*?(?=,\n '|\}}$)", re.DOTALL)
 
@@ -61,6 +61,8 @@ class ForegroundRun:
         process.start(install_signal_handlers=False)
         crawl = Crawl.of(crawler) if crawler.spider else None
         error = (None if task.cancelled() else task.exception()) or (crawl and crawl.error)
+        if isinstance(error, CrawlerError) and isinstance(error.__cause__, BrokenPipeError):
+            raise error.__cause__
         exit_code = complain(error) if error else 0
         if crawl and crawl.command and (not crawl.done or crawl.counts.get("waiting")):
             print(f"To carry on: {crawl.command}", file=sys.stderr)

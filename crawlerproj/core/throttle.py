@@ -28,7 +28,7 @@ class Throttle:
         self._cut_at = float("-inf")
 
     def overloaded(self, sent_at: float, now: float, delay: float) -> None:
-        """A 429 or a 503. `delay` is the host's gap when it is well."""
+        """A 429, 502, 503 or 504. `delay` is the host's gap when it is well."""
         self._cut(sent_at, now, max(self.gap * 2, delay * 2, _MIN_GAP))
 
     def answered(self, sent_at: float, now: float) -> None:

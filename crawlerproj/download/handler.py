@@ -14,6 +14,7 @@ from crawlerproj.core.robots import MAX_ROBOTS_BYTES
 from crawlerproj.core.sitemap import MAX_SITEMAP_BYTES
 from crawlerproj.download.requests import own_fetch
 from crawlerproj.frontier.fetch import Attempt, Fetch, Purpose
+from crawlerproj.frontier.host import Host
 from crawlerproj.run.crawl import Crawl
 
 
@@ -56,6 +57,7 @@ class HttpHandler(BaseDownloadHandler):
         crawl.dispatcher.connection_freed(fetch.host)
         if self._options.cookies:
             crawl.cookies.store(reply)
+            self._remember_gate(fetch.host, attempt, reply)
         headers = [
             (name.encode("latin-1"), value.encode("latin-1")) for name, value in reply.headers
         ]
@@ -69,12 +71,33 @@ class HttpHandler(BaseDownloadHandler):
 
     def _headers(self, request: Request, fetch: Fetch) -> dict[str, str]:
         headers = {**self._crawl.access.headers_for(fetch.url), **self._conditions(fetch)}
+        self._restore_gate(fetch.host)
         if cookies := self._crawl.cookies.header(fetch.url):
             headers["Cookie"] = "; ".join(filter(None, (headers.get("Cookie"), cookies)))
         headers.update(self._options.default_headers)
         if request.headers:  # A user's middleware set them.
             headers.update({str(k): str(v) for k, v in request.headers.to_unicode_dict().items()})
         return headers
+
+    def _remember_gate(self, host: Host, attempt: Attempt, reply: Reply) -> None:
+        """A crawl passes a cookie gate once, so whoever resumes it needs that cookie.
+
+        One that was got with credentials is as secret as they are, and is not kept.
+        """
+        if not 300 <= reply.status < 400 or not (cookies := reply.header_values("set-cookie")):
+            return
+        sent = {name.lower() for name in attempt.request_headers}
+        if sent & self._crawl.access.secret_headers <= {"cookie"}:
+            host.state.gate = [reply.url, *cookies]
+
+    def _restore_gate(self, host: Host) -> None:
+        if host.granted and not host.gate_restored:
+            host.gate_restored = True
+            if host.state.gate and self._options.cookies:
+                url, *cookies = host.state.gate
+                self._crawl.cookies.store(
+                    Reply(url, 302, [("Set-Cookie", each) for each in cookies])
+                )
 
     def _conditions(self, fetch: Fetch) -> dict[str, str]:
         """Ask for a recrawled page only if it changed, provided that we still have it."""

@@ -26,7 +26,7 @@ class ServeMetrics(CrawlExtension):
         ProcessCollector(registry=registry)
         try:
             server, _ = start_http_server(port, host, registry)
-        except (OSError, OverflowError) as error:
+        except OSError as error:
             raise CrawlerError(
                 f"cannot serve metrics on {host}:{port}: {describe(error)}"
             ) from error

@@ -51,6 +51,8 @@ class PrintSummary(CrawlExtension):
         cuts = [setting for reason, setting in _LIMITS.items() if skips[reason]]
         if crawl.at_page_limit and waiting:
             cuts.append("CLOSESPIDER_PAGECOUNT")
+        if crawl.scrapy_limit and waiting:
+            cuts.append(crawl.scrapy_limit)
         if cuts:
             yield "Cut short by", ", ".join(cuts)
         set_aside = list(crawl.dispatcher.roster.set_aside.items())

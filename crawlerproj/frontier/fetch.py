@@ -18,7 +18,7 @@ class Purpose(Enum):
     SITEMAP = "sitemap"
     ROBOTS = "robots.txt"
     PROBE = "probe"
-    """Asks for robots.txt, only to see whether the host answers."""
+    """Asks for a URL that has answered before, only to see whether the host answers."""
 
 
 class NotNowError(Exception):
@@ -58,3 +58,8 @@ class Fetch:
     attempt: Attempt | None = None
     error: FetchError | None = None
     """The final failure. A fetch that has one is never sent again."""
+
+    @property
+    def owner(self) -> "Host":
+        """The host whose pages this fetch is for."""
+        return self.robots_of[0] if self.robots_of else self.host

@@ -80,10 +80,12 @@ class Host:
     last_sent: float = NEVER
     held_until: float = NEVER
 
+    gate_restored: bool = False
     robots: dict[str, RobotsCopy] = field(default_factory=dict)
     awaits_robots: bool = False
 
-    answering_origins: set[str] = field(default_factory=set)
+    probe_urls: dict[str, str] = field(default_factory=dict)
+    """For each origin that has answered, the first URL that did: as a rule, its robots.txt."""
     failures_in_a_row: int = 0
     outage: Outage | None = None
     outages: int = 0

@@ -19,12 +19,9 @@ def sitemap_key(url: str) -> bytes:
     return _digest(f"sitemap {url}")
 
 
-def hop_key(source: bytes, url: str, epoch: int) -> bytes:
-    """For a redirect that must be followed even if its target was seen.
-
-    `epoch` tells a recrawl's hop from the first crawl's.
-    """
-    return _digest(f"hop {source.hex()} {epoch} {url}")
+def hop_key(source: bytes, url: str) -> bytes:
+    """For a redirect that must be followed even if its target was seen."""
+    return _digest(f"hop {source.hex()} {url}")
 
 
 def _digest(text: str) -> bytes:

@@ -125,6 +125,8 @@ class HostState:
     hold_reason: str | None = None
     good_origin: str | None = None
     """An origin of this host that has answered a request for a page."""
+    gate: list[str] | None = None
+    """The URL and Set-Cookie values of its latest redirect that set cookies."""
 
 
 @dataclass(slots=True)

@@ -19,7 +19,7 @@ _MAX_REFUNDS = 3
 
 
 class Outages:
-    """Tells a host that is down from URLs that fail, by a probe: a request for robots.txt.
+    """Tells a host that is down from URLs that fail, by probing a URL that has answered.
 
     If the first probe is answered, the failures were the URLs' own, and they stand. If not, the
     host's URLs get their retries back, and probes go on with backoff for `patience` seconds.
@@ -34,7 +34,7 @@ class Outages:
         """Note a response of any status."""
         host, where = fetch.host, origin(fetch.url)
         host.failures_in_a_row = 0
-        host.answering_origins.add(where)
+        host.probe_urls.setdefault(where, fetch.url)
         if fetch.lease:
             host.state.good_origin = where
 
@@ -46,7 +46,7 @@ class Outages:
 
     def keeps(self, fetch: Fetch, error: FetchError, *, last_try: bool) -> bool:
         """Note a failed attempt. True means that the fetch was taken back, with no retry spent."""
-        host = fetch.host
+        host = fetch.owner
         if host.gone:
             return False
         if host.outage and host.outage.probe is fetch:
@@ -56,11 +56,11 @@ class Outages:
             return last_try and error.retryable and self._keeps_robots(fetch, error)
         if not (error.unanswered and error.retryable):
             return False
-        if origin(fetch.url) not in host.answering_origins:
+        if origin(fetch.url) not in host.probe_urls:
             return False
         host.failures_in_a_row += 1
         if host.outage is None and self._looks_down(fetch, last_try=last_try):
-            probe = Fetch(f"{origin(fetch.url)}/robots.txt", host, Purpose.PROBE)
+            probe = Fetch(host.probe_urls[origin(fetch.url)], host, Purpose.PROBE)
             host.outage = Outage(time.monotonic(), probe)
             self._dispatcher.enqueue(probe)
         if host.outage is None or not last_try:
@@ -71,7 +71,7 @@ class Outages:
 
     def probe_ended(self, probe: Fetch) -> None:
         """End the outage that this fetch was probing, if any."""
-        host = probe.robots_of[0] if probe.robots_of else probe.host
+        host = probe.owner
         outage = host.outage
         if outage is None or outage.probe is not probe:
             return
@@ -98,7 +98,7 @@ class Outages:
 
     def _keeps_robots(self, fetch: Fetch, error: FetchError) -> bool:
         """A resumed crawl must not fail a whole queue because it started during an outage."""
-        host = fetch.host
+        host = fetch.owner
         where = host.state.good_origin
         if host.outage or fetch.robots_of != (host, where) or where in host.robots:
             return False
@@ -107,11 +107,11 @@ class Outages:
         return True
 
     def _probe_again(self, probe: Fetch, outage: Outage, error: FetchError) -> None:
-        host = probe.host
+        host = probe.owner
+        self._dispatcher.withdraw(probe)
         left = outage.since + self._patience - time.monotonic()
         if left <= 0:
             self._dispatcher.set_aside(host, f"down for {self._patience:g}s, {error.text}")
-            self._dispatcher.withdraw(probe)
             return
         if not outage.failed_probes:
             logger.warning(
@@ -121,4 +121,6 @@ class Outages:
         wait = min(backoff_delay(outage.failed_probes, self._base_delay), _MAX_PROBE_WAIT, left)
         outage.failed_probes += 1
         self._dispatcher.hold(host, wait, "an outage")
-        self._dispatcher.put_back(probe)
+        if probe.robots_of:  # Its redirects may lead elsewhere by now.
+            probe.url, probe.host, probe.hops = f"{probe.robots_of[1]}/robots.txt", host, 0
+        self._dispatcher.enqueue(probe)

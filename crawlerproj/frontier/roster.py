@@ -103,5 +103,5 @@ class Roster:
         if grant.inherited:
             host.last_sent = now
         if state.good_origin:
-            host.answering_origins.add(state.good_origin)
+            host.probe_urls.setdefault(state.good_origin, f"{state.good_origin}/robots.txt")
         return host

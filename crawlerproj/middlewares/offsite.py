@@ -10,10 +10,16 @@ from crawlerproj.middlewares.base import CrawlMiddleware
 
 class OffsiteMiddleware(CrawlMiddleware):
     def process_request(self, request: Request) -> None:
-        """Raises `IgnoreRequest`, which ends as a skip, for a page outside the job's hosts.
+        """Raises `IgnoreRequest`, which ends as a skip, for a page outside the job's scope.
 
         Only robots.txt may redirect to any host, as RFC 9309 asks.
         """
         fetch = own_fetch(request)
-        if fetch.lease and not self.crawl.plan.may_request(fetch.host.name):
+        if fetch.lease is None:
+            return
+        if not self.crawl.plan.may_request(fetch.host.name):
             raise IgnoreRequest(OFFSITE)
+        if self.crawl.run.number > 1 and (
+            why := self.crawl.discovery.now_refused(fetch.lease.link)
+        ):
+            raise IgnoreRequest(why)

@@ -16,7 +16,7 @@ from crawlerproj.download.requests import SPENT, own_fetch
 from crawlerproj.frontier.fetch import Attempt, Fetch, NotNowError, Purpose
 from crawlerproj.middlewares.base import CrawlMiddleware
 
-_OVERLOADED = frozenset({429, 503})
+_OVERLOADED = frozenset({429, 502, 503, 504})
 
 
 class RetryMiddleware(CrawlMiddleware):

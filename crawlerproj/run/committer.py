@@ -10,6 +10,7 @@ from crawlerproj.archive.writer import ArchiveWriter, Exchange
 from crawlerproj.frontier.model import Link, Outcome
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.roster import Roster
+from crawlerproj.run.hops import Hops
 
 _BATCH_SECONDS = 0.1
 _MAX_PAGES = 200
@@ -41,6 +42,7 @@ class Committer:
         frontier: Frontier,
         archive: ArchiveWriter | None,
         roster: Roster,
+        hops: Hops,
         *,
         on_links: Callable[[], None],
         on_stored: Callable[[Sequence[Outcome]], None],
@@ -48,6 +50,7 @@ class Committer:
         self._frontier = frontier
         self._archive = archive
         self._roster = roster
+        self._hops = hops
         self._on_links = on_links
         self._on_stored = on_stored
         self._seconds = max(_BATCH_SECONDS, archive.batch_seconds if archive else 0)
@@ -128,6 +131,8 @@ class Committer:
         await self._write_archive([page for page in batch if page.exchange])
         await self.add_links()
         outcomes = [page.outcome for page in batch]
+        if revisited := [outcome for outcome in outcomes if _is_redirect_revisit(outcome)]:
+            await self._frontier.rewrite(await asyncio.to_thread(self._hops.changes, revisited))
         accepted = await self._frontier.finish(outcomes, self._roster.take_changes())
         self._unstored -= len(batch)
         self._unstored_bytes -= sum(page.size for page in batch)
@@ -144,3 +149,8 @@ class Committer:
         for page, capture in zip(pages, captures, strict=True):
             assert page.outcome.visit is not None
             page.outcome.visit.capture = capture
+
+
+def _is_redirect_revisit(outcome: Outcome) -> bool:
+    before, now = outcome.lease.previous, outcome.visit
+    return before is not None and bool(before.next_key or (now and now.next_key))

@@ -13,24 +13,27 @@ from scrapy.crawler import Crawler
 from crawlerproj.archive.writer import ArchiveWriter, S3Options
 from crawlerproj.core.access import Access
 from crawlerproj.core.cookies import CookieJar
-from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.download.client import HttpClient
 from crawlerproj.frontier.dispatcher import AT_PAGE_LIMIT, Dispatcher
 from crawlerproj.frontier.fetch import Fetch
 from crawlerproj.frontier.jobs import is_shared, new_frontier
-from crawlerproj.frontier.model import Link, Outcome, State
+from crawlerproj.frontier.model import Link, Outcome
 from crawlerproj.frontier.outages import Outages
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.frontier.robots_gate import RobotsGate
+from crawlerproj.frontier.sqlite import SqliteReader
+from crawlerproj.frontier.sqlite.database import FILE_NAME
 from crawlerproj.run.committer import Committer
 from crawlerproj.run.discovery import Discovery
 from crawlerproj.run.feeder import feed
 from crawlerproj.run.feeds import Feeds
+from crawlerproj.run.hops import Hops
 from crawlerproj.run.location import STORE_NOTE, choose_job, choose_store, store_location
 from crawlerproj.run.options import Options
 from crawlerproj.run.plan import Plan
 from crawlerproj.run.recorder import Recorder
-from crawlerproj.run.revisits import RECRAWL_NOTE, Revisits, queued
+from crawlerproj.run.revisits import RECRAWL_NOTE, Revisits
 from crawlerproj.run.start import failed_start, start_error
 from crawlerproj.run.tally import Tally
 
@@ -39,6 +42,8 @@ logger = logging.getLogger(__name__)
 job_opened = object()
 """A signal, sent with `crawl` once the job is known to be this command's."""
 
+STARS = "***"
+"""Stands for a secret in what we print."""
 _GRACE_SECONDS = 2.0
 """How long a stopping run lets requests finish. Those cut off stay queued."""
 _LAST_COMMIT_SECONDS = 5.0
@@ -67,6 +72,7 @@ class Crawl:
             allow_private=options.allow_private,
         )
         self.cookies = CookieJar()
+        self.discovery = Discovery(plan, options.limits)
         self.tally = Tally()
         self.downloads: set[asyncio.Task[Any]] = set()
         self.command: str | None = None
@@ -77,6 +83,7 @@ class Crawl:
         self.done = False
         """Whether the job has nothing left for this run."""
         self.stopping = False
+        self.scrapy_limit: str | None = None
         self.error: BaseException | None = None
         self.counts: dict[str, int] = {}
         """The whole job's, at the end."""
@@ -139,7 +146,12 @@ class Crawl:
         self.error = self.error or error
         self.stop()
 
-    async def close(self) -> None:
+    async def close(self, reason: str) -> None:
+        """`reason` is Scrapy's, and tells when one of its own limits ended the run."""
+        if reason.startswith("closespider_"):
+            self.scrapy_limit = reason.upper()
+        elif reason == "memusage_exceeded":
+            self.fail(CrawlerError("the process grew past MEMUSAGE_LIMIT_MB"))
         try:
             async with self._resources:
                 if self.running:
@@ -162,8 +174,7 @@ class Crawl:
         return asyncio.create_task(guarded())
 
     async def _prepare(self) -> None:
-        self.feeds = Feeds(self._crawler, self.plan.source)
-        discovery = Discovery(self.plan, self.options.limits)
+        self.feeds = Feeds(self._crawler, [self.plan.source or "-", f"{self.job}/{FILE_NAME}"])
         with self.plan.read_seeds() as seeds:
             self._grant_access()
             self._resources.push_async_callback(self.frontier.close)
@@ -174,14 +185,16 @@ class Crawl:
             self._reader = self._resources.enter_context(closing(self.frontier.reader()))
             notes = self._reader.notes()
             archive = await self._open_archive(notes.get(STORE_NOTE))
-            # Only now that the job is ours: a second process must not empty the first one's files.
-            self._resources.push_async_callback(self.feeds.close)
-            self.feeds.open()
+            self.feeds.check_writable()
             await self._seed(seeds, notes)
-        self.revisits = Revisits(self.plan, self.options, discovery, notes)
+        hops = Hops(self._reader, self.plan)
+        self.revisits = Revisits(self.plan, self.options, self.discovery, hops, notes)
         if self.run.first_worker:
             await self._revisit(self._reader)
-        self._assemble(archive, discovery)
+        # Last, as this empties files: a run that cannot start must leave them as they are.
+        self._resources.push_async_callback(self.feeds.close)
+        self.feeds.open()
+        self._assemble(archive, hops)
 
     def _grant_access(self) -> None:
         plan, settings = self.plan, self._crawler.settings
@@ -191,6 +204,8 @@ class Crawl:
             self.access.grant(f"{origin}/", auth=login)
         user, password = settings["HTTPAUTH_USER"], settings["HTTPAUTH_PASS"]
         auth = (str(user or ""), str(password or "")) if user or password else None
+        if STARS in (password, *(login[1] for login in plan.logins.values())):
+            raise UsageError(f"put the password in place of {STARS}")
         if plan.first_url and (auth or self.options.start_host_headers):
             self.access.grant(plan.first_url, auth=auth, headers=self.options.start_host_headers)
 
@@ -216,15 +231,13 @@ class Crawl:
 
     async def _revisit(self, reader: JobReader) -> None:
         if self.run.number > 1:
-            retried = [each for each in failed_start(reader, self.plan) if not each.link.refusal]
-            await self.frontier.rewrite([queued(record) for record in retried])
             changes = self.revisits.changes(reader)
-            while groups := list(islice(changes, _SEEDS_PER_CALL)):
-                await self.frontier.rewrite([record for group in groups for record in group])
+            while records := list(islice(changes, _SEEDS_PER_CALL)):
+                await self.frontier.rewrite(records)
                 await asyncio.sleep(0)
         await self.frontier.set_notes(self.revisits.notes)
 
-    def _assemble(self, archive: ArchiveWriter | None, discovery: Discovery) -> None:
+    def _assemble(self, archive: ArchiveWriter | None, hops: Hops) -> None:
         options = self.options
         self.client = HttpClient(self.access, max_connections=options.max_connections)
         self._resources.push_async_callback(self.client.close)
@@ -246,13 +259,14 @@ class Crawl:
             self.frontier,
             archive,
             dispatcher.roster,
+            hops,
             on_links=self._nudge.set,
             on_stored=self._on_stored,
         )
         self._resources.callback(self._committer.close)
         self.recorder = Recorder(
             self.plan,
-            discovery,
+            self.discovery,
             dispatcher,
             self.robots,
             self._committer,
@@ -287,20 +301,22 @@ class Crawl:
 
     async def _conclude(self) -> None:
         """Complete the outputs and counts from the job, and judge how the run went."""
-        shared, reader = is_shared(self.job), self._reader
-        if shared and self.stopping:
+        reader = self._reader
+        if is_shared(self.job) and self.stopping:
             return
-        if not shared and self.run.number > 1:
-            for record in reader.records(State.DONE, State.WAITING):
+        if isinstance(reader, SqliteReader) and self.run.number > 1:
+            for record in reader.visited():
                 if record.visit and record.visit.run != self.run.number:
                     self.tally.add_rows(record)
                     self.feeds.write(record, earlier=True)
         self.counts = reader.counts()
-        if not self.done:
-            return
-        await self.frontier.set_notes({RECRAWL_NOTE: ""})
-        if dead_end := failed_start(reader, self.plan):
+        set_aside = self.dispatcher.roster.set_aside
+        at_limit = {host for host, reason in set_aside.items() if reason == AT_PAGE_LIMIT}
+        self.done = self.done or not (self.stopping or self.counts.get("waiting"))
+        if self.done and not self.revisits.is_unfinished(reader, at_limit):
+            await self.frontier.set_notes({RECRAWL_NOTE: ""})
+        if not self.stopping and (dead_end := failed_start(reader, self.plan)):
             raise start_error(dead_end)
-        for host, reason in self.dispatcher.roster.set_aside.items():
-            if self.plan.kind == "site" and reason != AT_PAGE_LIMIT:
+        for host, reason in set_aside.items():
+            if self.plan.kind == "site" and host not in at_limit:
                 raise CrawlerError(f"{host} was set aside with its URLs still queued: {reason}")

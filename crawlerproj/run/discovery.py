@@ -7,7 +7,7 @@ from crawlerproj.core.scope import OFFSITE
 from crawlerproj.core.traps import TrapLimits
 from crawlerproj.core.urls import hostname, origin
 from crawlerproj.frontier.keys import hop_key, sitemap_key
-from crawlerproj.frontier.model import Lease, Link
+from crawlerproj.frontier.model import Link
 from crawlerproj.run.plan import Plan, default_sitemap
 
 _RECENT_URLS = 100_000
@@ -30,6 +30,12 @@ class Discovery:
             return OFFSITE
         return self._plan.url_filter.refusal(url) or self._limits.refusal(url, depth)
 
+    def now_refused(self, link: Link) -> str | None:
+        """Why this run's rules would not have queued a link that an earlier run did."""
+        if not link.depth or link.is_sitemap or not self._plan.follows_links:
+            return None
+        return self.refusal(link.url, link.host, link.depth, link.host)
+
     def links(self, source: Link, urls: Iterable[str]) -> list[Link]:
         if len(self._recent) >= _RECENT_URLS:
             self._older, self._recent = self._recent, {}
@@ -43,15 +49,17 @@ class Discovery:
             if (least := older.get(url, unknown)) <= depth:
                 recent[url] = least
                 continue
-            recent[url] = depth
             host = hostname(url)
             refusal = self.refusal(url, host, depth, source.host)
+            # A site's other twin is offsite only as seen from this one.
+            if refusal is not OFFSITE or host not in self._plan.named_hosts:
+                recent[url] = depth
             links.append(Link(make_key(url), url, host, depth, source.url, refusal=refusal))
         return links
 
-    def redirect(self, lease: Lease, target: str) -> Link:
+    def redirect(self, source: Link, target: str) -> Link:
         """A redirect's target, at the same depth, carrying its chain."""
-        source, plan, host = lease.link, self._plan, hostname(target)
+        plan, host = self._plan, hostname(target)
         chain = (*source.chain, source.url)
         link = Link(b"", target, host, source.depth, source.url, chain, source.entries)
         if source.is_sitemap:
@@ -59,10 +67,10 @@ class Discovery:
             link.refusal = None if plan.in_scope(host, source.host) else OFFSITE
             return link
         if not plan.follows_links:
-            link.key = hop_key(source.key, target, lease.previous.run if lease.previous else 0)
+            link.key = hop_key(source.key, target)
             return link
         returning = canonical(target) in map(canonical, chain)
-        link.key = hop_key(source.key, target, 0) if returning else plan.key(target)
+        link.key = hop_key(source.key, target) if returning else plan.key(target)
         if source.depth == 0:  # The user asked for this page, wherever on the site it has moved.
             link.refusal = None if plan.may_request(host) else OFFSITE
         else:

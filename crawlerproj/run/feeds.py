@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +12,16 @@ from scrapy.crawler import Crawler
 from w3lib.url import file_uri_to_path
 
 from crawlerproj.core.errors import UsageError
-from crawlerproj.core.output import FORMATS, Output, open_output
+from crawlerproj.core.output import FORMATS, Output, check_writable, open_output
 from crawlerproj.core.result import FIELDS
+from crawlerproj.core.urls import redact
 from crawlerproj.frontier.jobs import json_rows
 from crawlerproj.frontier.model import Record
 
 if TYPE_CHECKING:
     from crawlerproj.run.stock_feeds import StockFeeds
 
-_STDOUT = ("stdout:", "-")
+_STDOUT = ("stdout:", "-", "/dev/stdout")
 _OWN_OPTIONS = {"format", "overwrite", "fields"}
 _STOCK_SETTINGS = ("FEED_EXPORT_BATCH_ITEM_COUNT", "FEED_EXPORT_INDENT", "FEED_URI_PARAMS")
 
@@ -39,7 +41,8 @@ class Feeds:
     such as one on S3 or in batches, is left to Scrapy's own exporter.
     """
 
-    def __init__(self, crawler: Crawler, input_file: str | None) -> None:
+    def __init__(self, crawler: Crawler, inputs: Iterable[str]) -> None:
+        """No output may replace one of the `inputs`."""
         self._crawler = crawler
         self._feeds: list[_Feed] = []
         self._stock_options: dict[str, dict[str, Any]] = {}
@@ -52,11 +55,16 @@ class Feeds:
         for name, format in (("RESULTS_JSON", "json"), ("RESULTS_CSV", "csv")):
             if settings[name]:
                 self._feeds.append(_Feed(str(settings[name]), format, whole_job=True))
-        self._check_apart(input_file)
+        self._check_apart(inputs)
 
     @property
     def use_stdout(self) -> bool:
         return any(feed.target == "-" for feed in self._feeds) or "stdout:" in self._stock_options
+
+    def check_writable(self) -> None:
+        for feed in self._feeds:
+            if feed.target != "-":
+                check_writable(feed.target)
 
     def open(self) -> None:
         for feed in self._feeds:
@@ -97,6 +105,8 @@ class Feeds:
 
     def _sort_feed(self, uri: str, options: dict[str, Any]) -> None:
         settings = self._crawler.settings
+        if not isinstance(options, dict):
+            raise UsageError(f"FEEDS must give an object of options for {redact(uri)}")
         format = options.get("format") or Path(uri).suffix.removeprefix(".")
         fields = options.get("fields") or settings.getdictorlist("FEED_EXPORT_FIELDS") or None
         target = (
@@ -106,16 +116,17 @@ class Feeds:
         target = target.replace("%(name)s", self._crawler.spider.name)
         target = target.replace("%(time)s", time.strftime("%Y-%m-%dT%H-%M-%S+00-00", time.gmtime()))
         is_plain = set(options) <= _OWN_OPTIONS and not any(map(settings.get, _STOCK_SETTINGS))
+        is_plain &= str(settings["FEED_EXPORT_ENCODING"] or "utf-8").lower() in ("utf-8", "utf8")
         is_file = "://" not in target and "%(" not in target
         if is_plain and is_file and format in FORMATS and not isinstance(fields, dict):
             self._feeds.append(_Feed(target, format, bool(options.get("overwrite")), fields))
         else:
             self._stock_options[uri] = {**options, "format": format}
 
-    def _check_apart(self, input_file: str | None) -> None:
-        taken = {Path(input_file).resolve()} if input_file and input_file != "-" else set()
+    def _check_apart(self, inputs: Iterable[str]) -> None:
+        taken = {Path(name).resolve() for name in inputs if name != "-"}
         for feed in self._feeds:
             path = Path(feed.target).resolve()
             if path in taken:
-                raise UsageError(f"{feed.target} is named twice: each output needs its own file")
+                raise UsageError(f"{feed.target} is in use: each output needs a file of its own")
             taken.add(path)

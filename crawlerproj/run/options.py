@@ -27,6 +27,9 @@ _SCRAPYS_NUMBERS = (
     "CLOSESPIDER_TIMEOUT",
     "CLOSESPIDER_ITEMCOUNT",
     "CLOSESPIDER_ERRORCOUNT",
+    "CLOSESPIDER_PAGECOUNT",
+    "CLOSESPIDER_PAGECOUNT_NO_ITEM",
+    "CLOSESPIDER_TIMEOUT_NO_ITEM",
     "MEMUSAGE_LIMIT_MB",
 )
 """Scrapy reads these itself, and its complaint would not name them."""
@@ -75,7 +78,10 @@ class Options:
 
         usual = Pace(number("DOWNLOAD_DELAY"), whole("CONCURRENT_REQUESTS_PER_DOMAIN", 1))
         for name in _SCRAPYS_NUMBERS:
-            number(name)
+            try:
+                (settings.getfloat if name == "CLOSESPIDER_TIMEOUT" else settings.getint)(name)
+            except (TypeError, ValueError):
+                raise UsageError(f"{name} must be a whole number, not {settings[name]!r}") from None
         own_headers = settings.getpriority("DEFAULT_REQUEST_HEADERS")
         return cls(
             politeness=Politeness(
@@ -103,7 +109,7 @@ class Options:
             cookies=switch("COOKIES_ENABLED"),
             start_host_headers=_headers(settings, "START_HOST_HEADERS"),
             default_headers=_headers(settings, "DEFAULT_REQUEST_HEADERS") if own_headers else {},
-            metrics_port=None if settings["METRICS_PORT"] in (None, "") else whole("METRICS_PORT"),
+            metrics_port=_port("METRICS_PORT", settings["METRICS_PORT"]),
         )
 
 
@@ -126,6 +132,14 @@ def _whole(name: str, value: Any, least: int) -> int:
         if (number := _number(name, value, least)).is_integer():
             return int(number)
     raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def _port(name: str, value: object) -> int | None:
+    if value in (None, ""):
+        return None
+    if (port := _whole(name, value, 1)) > 65535:
+        raise UsageError(f"{name} must be at most 65535, not {port}")
+    return port
 
 
 def _age(name: str, value: object) -> float | None:

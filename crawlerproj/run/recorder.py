@@ -121,7 +121,7 @@ class Recorder:
         source = fetch.lease.link
         links = self._discovery.links(source, follow) if self._plan.follows_links else []
         if visit.location:
-            target = self._discovery.redirect(fetch.lease, visit.location)
+            target = self._discovery.redirect(source, visit.location)
             visit.next_key = target.key.hex()
             links.append(target)
             if self._plan.kind == "site" and target.host != source.host and not target.refusal:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import astuple, replace
 
 from crawlerproj.core.result import timestamp
@@ -11,8 +11,10 @@ from crawlerproj.core.urls import hostname
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.run.discovery import Discovery
+from crawlerproj.run.hops import Hops, queued
 from crawlerproj.run.options import Options
 from crawlerproj.run.plan import Plan
+from crawlerproj.run.start import failed_start
 
 RULES_NOTE = "rules"
 RECRAWL_NOTE = "recrawl_before"
@@ -28,10 +30,11 @@ def rules_of(plan: Plan, options: Options) -> str:
 
 class Revisits:
     def __init__(
-        self, plan: Plan, options: Options, discovery: Discovery, notes: dict[str, str]
+        self, plan: Plan, options: Options, discovery: Discovery, hops: Hops, notes: dict[str, str]
     ) -> None:
         self._plan = plan
         self._discovery = discovery
+        self._hops = hops
         self._retry_failed = options.retry_failed
         self._rules = rules_of(plan, options)
         self._rules_changed = notes.get(RULES_NOTE, self._rules) != self._rules
@@ -48,38 +51,54 @@ class Revisits:
         """To store once `changes` are."""
         return {RULES_NOTE: self._rules, RECRAWL_NOTE: self._stale_before}
 
-    def changes(self, reader: JobReader) -> Iterator[list[Record]]:
-        """Records to rewrite. Those in one list belong together, and go in that order."""
+    def changes(self, reader: JobReader) -> Iterator[Record]:
+        """The records to rewrite."""
+        dead_end = failed_start(reader, self._plan)
+        yield from (queued(record) for record in dead_end if not record.link.refusal)
         if self._stale_before:
             self._read_sitemap_hints(reader.records(State.DONE))
         states = [State.DONE] if self._stale_before or self._retry_failed else []
-        if self._stale_before or self._rules_changed:
+        # Whatever forbade the start URL may have forbidden others.
+        if states or self._rules_changed or dead_end:
             states.append(State.SKIPPED)
         if self._rules_changed:
             states.append(State.REFUSED)
         for record in reader.records(*states) if states else ():
-            if changed := self._change(reader, record):
-                yield changed
+            if record.state is State.REFUSED:
+                yield from self._reconsider(record)
+            elif self._is_due(record):
+                yield queued(record)
+
+    def is_unfinished(self, reader: JobReader, hosts_at_limit: Collection[str]) -> bool:
+        """Whether a limit kept this recrawl from stale pages, which the next run must take first."""
+        if not (self._stale_before and hosts_at_limit):
+            return False
+        waiting = reader.records(State.WAITING)
+        return any(record.visit and record.link.host in hosts_at_limit for record in waiting)
 
     def _read_sitemap_hints(self, records: Iterable[Record]) -> None:
         for record in records:
             if record.visit and record.visit.never_changing:
                 self._never_changing.update(map(self._plan.key, record.visit.never_changing))
 
-    def _change(self, reader: JobReader, record: Record) -> list[Record]:
+    def _is_due(self, record: Record) -> bool:
         link, visit = record.link, record.visit
-        if record.state is State.REFUSED:
-            return self._reconsider(record)
+        if self._discovery.now_refused(link):
+            return False
         if visit is None:
-            return [queued(record)]
-        in_list = not self._plan.follows_links and not link.is_sitemap
-        # In a list, a redirect's target is fetched again only by way of its entry.
-        if not (in_list and link.chain) and self._is_stale(record):
-            return [*(_retired_hops(reader, record) if in_list else ()), queued(record)]
-        failed = visit.error is not None and bool(link.host) and (visit.item or link.is_sitemap)
-        if self._retry_failed and failed and not (in_list and link.chain and self._stale_before):
-            return [queued(record)]
-        return []
+            return True
+        if self._hops.is_hop(link):
+            # A stale hop is queued by its source, which is older still.
+            return self._is_to_retry(record) and visit.fetched_at >= self._stale_before
+        if any(hop.state is State.WAITING for hop in self._hops.after(visit)):
+            return False  # Its last fetch has not ended yet.
+        return self._is_stale(record) or self._is_to_retry(record)
+
+    def _is_to_retry(self, record: Record) -> bool:
+        link, visit = record.link, record.visit
+        if not self._retry_failed or visit is None or visit.error is None:
+            return False
+        return bool(link.host) and (visit.item is not None or link.is_sitemap)
 
     def _is_stale(self, record: Record) -> bool:
         visit = record.visit
@@ -102,18 +121,3 @@ class Revisits:
         if refusal == record.skip_reason:
             return []
         return [Record(replace(link, refusal=refusal), State.REFUSED, None, refusal)]
-
-
-def queued(record: Record) -> Record:
-    """The record, waiting again. It keeps its row until there is a new one."""
-    return Record(replace(record.link, refusal=None), State.WAITING, record.visit)
-
-
-def _retired_hops(reader: JobReader, record: Record) -> Iterator[Record]:
-    """An entry that is fetched again may lead elsewhere, so the page it led to gives up its row."""
-    visit = record.visit
-    while visit and visit.location and visit.next_key:
-        hop = reader.record(hostname(visit.location), bytes.fromhex(visit.next_key))
-        visit = hop.visit if hop else None
-        if hop and visit and visit.item:
-            yield Record(hop.link, State.DONE, replace(visit, item=None))

@@ -1,6 +1,7 @@
 """Whether a crawl got past its start URL."""
 
 from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.failures import FailureKind, kind_of
 from crawlerproj.core.urls import hostname
 from crawlerproj.frontier.jobs import final_record
 from crawlerproj.frontier.model import Record, State
@@ -15,7 +16,11 @@ def failed_start(reader: JobReader, plan: Plan) -> list[Record]:
     if start is None:
         return []
     end = final_record(reader, start)
-    if end.state is State.WAITING or (end.visit and end.visit.error is None):
+    error = end.visit.error if end.visit else None
+    # A page that came is a start, even if a subclass could not read its fields.
+    if end.state is State.WAITING or (
+        end.visit and (not error or kind_of(error) is FailureKind.PARSE)
+    ):
         return []
     return [start] if end is start else [start, end]
 

@@ -73,6 +73,7 @@ def test_rows_on_standard_output_push_the_summary_aside(serve, tmp_path):
         (["site", "-a", NOWHERE, "-s", "CLOSESPIDER_TIMEOUT=x"], "CLOSESPIDER_TIMEOUT"),
         (["site", "-a", NOWHERE, "-O", "rows.doc"], "'doc'"),
         (["site", "-a", NOWHERE, "-L", "LOUD"], "log level"),
+        (["site", "-a", "start_url=http://me:***@127.0.0.1:9/"], "password in place of ***"),
         (["urls", "-a", "file=missing.txt"], "missing.txt"),
     ],
 )

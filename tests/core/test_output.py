@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 from dataclasses import asdict, replace
 from datetime import date
 from xml.etree import ElementTree
@@ -97,3 +99,24 @@ def test_the_summary_adds_up():
         "Fastest:      10ms (a)",
         "Slowest:      30ms (b)",
     ]
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+def test_a_full_disk_leaves_a_file_that_can_be_continued(tmp_path, suffix):
+    path = tmp_path / f"rows.{suffix}"
+    script = f"""
+import resource
+from crawlerproj.core.output import open_output
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+with open_output({str(path)!r}) as output:
+    for size in (10, 2000):
+        output.write({{"a": "x" * size}})
+        output.flush()
+"""
+    failed = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
+    assert "CrawlerError: cannot write" in failed.stderr.splitlines()[-1]
+    with open_output(path, append=True) as output:
+        output.write({"a": "y"})
+    text = path.read_text()
+    rows = json.loads(text) if suffix == "json" else list(map(json.loads, text.splitlines()))
+    assert rows == [{"a": "x" * 10}, {"a": "y"}]

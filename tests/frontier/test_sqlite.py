@@ -35,10 +35,10 @@ def test_a_wrong_bloom_filter_neither_drops_nor_doubles_a_page(
 
 def test_stored_keys_never_change():
     url = "http://a.test/b?d=1&c=2"
-    keys = [page_key(url), entry_key(url), sitemap_key(url), hop_key(bytes(16), url, 1)]
+    keys = [page_key(url), entry_key(url), sitemap_key(url), hop_key(bytes(16), url)]
     assert [key.hex() for key in keys] == [
         "85600b4079ec1b5412e65c3a9fef692e",
         "7aa3d1ae0cac2d12730d4bd92df82007",
         "6b94da621fc4f2cadcdc2dff62705d50",
-        "c9818440666fdec86bf27aae87c6e2cf",
+        "cdb2751fc370d31cab424c146388a222",
     ]

@@ -45,6 +45,7 @@ async def test_added_fields_follow_the_eight_in_every_output(crawl, serve, tmp_p
     site = serve({"/": page("/a"), "/a": page(text="héllo there")})
     ran = await crawl(Paragraphs, start_url=site.url(), RESULTS_CSV=str(tmp_path / "rows.csv"))
     assert ran.row("/")["error"].startswith("ParseError: extract() raised AttributeError")
+    assert ran.error is None
     assert list(ran.row("/a")) == [*FIELDS, "first_word"]
     with (tmp_path / "rows.csv").open(encoding="utf-8", newline="") as file:
         assert [row["first_word"] for row in csv.DictReader(file)] == ["", "héllo"]

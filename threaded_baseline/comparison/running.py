@@ -16,7 +16,7 @@ ENGINES = ("scrapy", "threads", "aiohttp")
 
 _ROOT = Path(__file__).resolve().parents[2]
 # A child's peak memory starts at its parent's, so a parent that is nearly empty does the measuring.
-_MEASURE = """
+MEASURE = """
 import os, sys, time
 start = time.monotonic()
 quiet = [(os.POSIX_SPAWN_DUP2, 2, 1)]
@@ -25,7 +25,7 @@ _, status, usage = os.wait4(child, 0)
 print(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(status != 0)
 """
-_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def run_engine(engine: str, entries: list[str], options: Options) -> Run:
     with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
         Path(folder, "urls.txt").write_text("\n".join(entries), encoding="utf-8")
         done = subprocess.run(
-            [sys.executable, "-S", "-c", _MEASURE, sys.executable, *_arguments(engine, options)],
+            [sys.executable, "-S", "-c", MEASURE, sys.executable, *_arguments(engine, options)],
             cwd=folder,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
             capture_output=True,
@@ -51,7 +51,7 @@ def run_engine(engine: str, entries: list[str], options: Options) -> Run:
             raise CrawlerError(f"{engine} failed: {done.stderr.strip().rpartition(os.linesep)[2]}")
         rows = json.loads(Path(folder, "rows.json").read_bytes())
     seconds, cpu_seconds, maxrss = map(float, done.stdout.split())
-    return Run(seconds, cpu_seconds, int(maxrss) * _MAXRSS_BYTES, [ScrapeResult(**r) for r in rows])
+    return Run(seconds, cpu_seconds, int(maxrss) * MAXRSS_BYTES, [ScrapeResult(**r) for r in rows])
 
 
 def _arguments(engine: str, options: Options) -> list[str]:

@@ -4,11 +4,20 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from os import PathLike
 
-from crawlerproj.core.output.file import FORMATS, Output, open_output
+from crawlerproj.core.output.file import FORMATS, Output, check_writable, open_output
 from crawlerproj.core.output.text import printable, to_json
 from crawlerproj.core.result import ScrapeResult
 
-__all__ = ["FORMATS", "Output", "open_output", "printable", "to_json", "write_csv", "write_json"]
+__all__ = [
+    "FORMATS",
+    "Output",
+    "check_writable",
+    "open_output",
+    "printable",
+    "to_json",
+    "write_csv",
+    "write_json",
+]
 
 
 def write_json(results: Iterable[ScrapeResult], path: str | PathLike[str]) -> None:

@@ -55,6 +55,17 @@ def open_output(
             raise
 
 
+def check_writable(name: str) -> None:
+    """Raise what `open_output` would, but leave a file as it is."""
+    path = Path(name)
+    with _writing(name):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch()
+        elif not path.is_fifo():  # Opening one would use up its reader.
+            path.open("ab").close()
+
+
 @contextmanager
 def _writing(name: str) -> Iterator[None]:
     try:
@@ -89,8 +100,10 @@ class Output:
         self._rewindable = path is not None and path.is_file()
         self._has_rows = False
         self._head: str | None = None
+        self._whole_until: int | None = None
         if continued:
             self._seek_to_last_row()
+            self._whole_until = file.tell()
         elif self._rewindable or not isinstance(format, Csv):
             # On a stream, a CSV's header waits for the first row, which may add columns.
             self._write_head()
@@ -110,20 +123,27 @@ class Output:
         self._write_row(self._format.row_from_json(line))
 
     def flush(self) -> None:
-        with _writing(self._name):
+        try:
             if self._rewindable and self._format.foot:
                 self._file.seek(-self._file.write(self._format.foot.encode()), os.SEEK_CUR)
             self._file.flush()
+        except OSError as error:
+            raise self._give_up(error) from error
+        if self._rewindable:
+            self._whole_until = self._file.tell()
 
     def close(self) -> None:
+        if self._file.closed:
+            return
+        try:
+            self._write_head()
+            self._file.write(self._format.foot.encode())
+            self._file.flush()
+        except OSError as error:
+            raise self._give_up(error) from error
         with _writing(self._name):
-            try:
-                self._write_head()
-                self._file.write(self._format.foot.encode())
-                self._file.flush()
-            finally:
-                if self._path is not None:
-                    self._file.close()
+            if self._path is not None:
+                self._file.close()
             if self._path and self._rewindable and self._head != self._format.head():
                 _widen_csv(self._path, self._format.columns)
 
@@ -133,12 +153,25 @@ class Output:
             self._file.write(self._head.encode())
 
     def _write_row(self, text: str) -> None:
+        if self._file.closed:
+            raise CrawlerError(f"cannot write {self._name}: an earlier write failed")
         try:
             self._write_head()
             self._file.write((self._format.separator + text if self._has_rows else text).encode())
         except OSError as error:
-            raise _unwritable(self._name, error) from error
+            raise self._give_up(error) from error
         self._has_rows = True
+
+    def _give_up(self, error: OSError) -> CrawlerError:
+        """Cut the file back to its last flush, so that it can be read and appended to."""
+        if self._path is not None:
+            with suppress(OSError):
+                self._file.close()
+            if self._whole_until is not None:
+                with suppress(OSError), self._path.open("r+b") as file:
+                    file.truncate(file.seek(self._whole_until))
+                    file.write(self._format.foot.encode())
+        return _unwritable(self._name, error)
 
     def _seek_to_last_row(self) -> None:
         if isinstance(self._format, Csv):

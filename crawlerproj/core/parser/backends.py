@@ -31,8 +31,6 @@ def reader(name: str) -> Callable[[str], Content]:
     try:
         module = import_module(f"{__package__}.{_MODULES[name]}")
     except ImportError:
-        raise UsageError(
-            "The lexbor parser needs the fast extra: pip install 'crawlerproj[fast]'"
-        ) from None
+        raise UsageError("the lexbor parser needs the `fast` extra: crawlerproj[fast]") from None
     read: Callable[[str], Content] = module.read
     return read

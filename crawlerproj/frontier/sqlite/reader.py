@@ -30,12 +30,21 @@ class SqliteReader:
 
     def records(self, *states: State) -> Iterator[Record]:
         codes = ", ".join(str(STATES.index(state)) for state in states or STATES)
-        query = f"{_RECORDS} WHERE links.id > ? AND links.state IN ({codes}) ORDER BY 1 LIMIT ?"
+        return self._select(f"links.state IN ({codes})")
+
+    def visited(self) -> Iterator[Record]:
+        """The records that have a visit, without reading through a long queue."""
+        return self._select(
+            "links.id IN (SELECT link FROM visits WHERE link > :last ORDER BY link LIMIT :batch)"
+        )
+
+    def _select(self, condition: str) -> Iterator[Record]:
+        query = f"{_RECORDS} WHERE links.id > :last AND {condition} ORDER BY 1 LIMIT :batch"
         last = 0
         # Short reads: one long one would make a running crawl's log grow until it ended.
         while True:
             with database.explained(self._folder):
-                rows = self._db.execute(query, (last, _BATCH)).fetchall()
+                rows = self._db.execute(query, {"last": last, "batch": _BATCH}).fetchall()
             yield from map(self._record, rows)
             if len(rows) < _BATCH:
                 return
@@ -48,8 +57,11 @@ class SqliteReader:
 
     def counts(self) -> dict[str, int]:
         with database.explained(self._folder):
-            labels = self._db.execute("SELECT label, count(*) FROM links GROUP BY label")
-            return {label or "waiting": count for label, count in labels}
+            labels = self._db.execute(
+                "SELECT 'waiting', count(*) FROM links WHERE state = 0 UNION ALL"
+                " SELECT label, count(*) FROM links WHERE state != 0 GROUP BY label"
+            )
+            return {label: count for label, count in labels if count}
 
     def hosts(self) -> Iterator[tuple[HostState, int]]:
         with database.explained(self._folder):

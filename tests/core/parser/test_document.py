@@ -219,5 +219,5 @@ def test_without_the_fast_extra(monkeypatch, request):
     request.addfinalizer(backends.reader.cache_clear)
     assert choose_backend("auto") == "html.parser"
     assert parse_page("one two", PAGE)["word_count"] == 2
-    with pytest.raises(UsageError, match="fast extra"):
+    with pytest.raises(UsageError, match="`fast` extra"):
         choose_backend("lexbor")
