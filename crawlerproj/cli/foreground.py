@@ -17,6 +17,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import BaseSettings
 
 from crawlerproj.cli.base import complain
+from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.output import printable
 from crawlerproj.core.urls import redact
 from crawlerproj.frontier.jobs import is_shared

@@ -10,7 +10,7 @@ from crawlerproj.core.output import to_json
 from crawlerproj.core.redirects import MAX_HOPS
 from crawlerproj.core.urls import hostname, redact, repair
 from crawlerproj.frontier.keys import entry_key, page_key, sitemap_key
-from crawlerproj.frontier.model import Record
+from crawlerproj.frontier.model import Record, Visit
 from crawlerproj.frontier.protocol import Frontier, JobReader
 from crawlerproj.frontier.sqlite import SqliteFrontier, SqliteReader
 
@@ -50,17 +50,21 @@ def find(reader: JobReader, url: str) -> Record | None:
     return next((record for key in keys if (record := reader.record(host, key))), None)
 
 
-def final_record(reader: JobReader, record: Record) -> Record:
-    """Where a record's redirects end, or the record itself."""
+def redirect_targets(reader: JobReader, visit: Visit | None) -> Iterator[Record]:
+    """The records that a visit's redirects lead through, in order."""
     for _ in range(MAX_HOPS + 1):
-        visit = record.visit
         if visit is None or visit.location is None or visit.next_key is None:
-            break
+            return
         target = reader.record(hostname(visit.location), bytes.fromhex(visit.next_key))
         if target is None:
-            break
-        record = target
-    return record
+            return
+        yield target
+        visit = target.visit
+
+
+def final_record(reader: JobReader, record: Record) -> Record:
+    """Where a record's redirects end, or the record itself."""
+    return [record, *redirect_targets(reader, record.visit)][-1]
 
 
 def json_rows(record: Record) -> Iterator[str]:

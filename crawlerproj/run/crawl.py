@@ -193,7 +193,7 @@ class Crawl:
             await self._revisit(self._reader)
         # Last, as this empties files: a run that cannot start must leave them as they are.
         self._resources.push_async_callback(self.feeds.close)
-        self.feeds.open()
+        self.feeds.open(has_earlier_rows=self.run.number > 1 and not is_shared(self.job))
         self._assemble(archive, hops)
 
     def _grant_access(self) -> None:
@@ -309,6 +309,7 @@ class Crawl:
                 if record.visit and record.visit.run != self.run.number:
                     self.tally.add_rows(record)
                     self.feeds.write(record, earlier=True)
+            self.feeds.mark_complete()
         self.counts = reader.counts()
         set_aside = self.dispatcher.roster.set_aside
         at_limit = {host for host, reason in set_aside.items() if reason == AT_PAGE_LIMIT}

@@ -1,9 +1,10 @@
 """A run's output files: `-O`, `-o`, `FEEDS`, `RESULTS_JSON` and `RESULTS_CSV`."""
 
 import json
+import shutil
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,7 @@ class Feeds:
         self._stock: StockFeeds | None = None
         self._outputs: list[tuple[_Feed, Output]] = []
         self._files = ExitStack()
+        self._complete = False
         settings = crawler.settings
         for uri, options in settings.getdict("FEEDS").items():
             self._sort_feed(str(uri), options)
@@ -66,10 +68,14 @@ class Feeds:
             if feed.target != "-":
                 check_writable(feed.target)
 
-    def open(self) -> None:
+    def open(self, *, has_earlier_rows: bool) -> None:
+        """A file that may hold earlier runs' rows stays as it is until `mark_complete`."""
         for feed in self._feeds:
+            target = feed.target
+            if has_earlier_rows and feed.whole_job and Path(target).is_file():
+                target = self._files.enter_context(self._stand_in(Path(target).resolve()))
             output = open_output(
-                feed.target,
+                target,
                 format=feed.format,
                 append=not feed.whole_job,
                 columns=feed.fields or FIELDS,
@@ -98,10 +104,25 @@ class Feeds:
         for _, output in self._outputs:
             output.flush()
 
+    def mark_complete(self) -> None:
+        """The earlier runs' rows have all been written."""
+        self._complete = True
+
     async def close(self) -> None:
         with self._files:
             if self._stock:
                 await self._stock.close()
+
+    @contextmanager
+    def _stand_in(self, path: Path) -> Iterator[str]:
+        partial = path.with_name(f"{path.name}.partial")
+        try:
+            yield str(partial)
+            if self._complete:
+                shutil.copymode(path, partial)
+                partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def _sort_feed(self, uri: str, options: dict[str, Any]) -> None:
         settings = self._crawler.settings

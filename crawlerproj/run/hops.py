@@ -7,8 +7,9 @@ row is still wanted.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
-from crawlerproj.core.urls import hostname
+from crawlerproj.frontier.jobs import redirect_targets
 from crawlerproj.frontier.model import Link, Outcome, Record, State, Visit
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.run.plan import Plan
@@ -24,12 +25,8 @@ class Hops:
 
     def after(self, visit: Visit | None) -> Iterator[Record]:
         """The hops that a visit led to, in order."""
-        while visit and visit.location and visit.next_key:
-            hop = self._reader.record(hostname(visit.location), bytes.fromhex(visit.next_key))
-            if hop is None or not self.is_hop(hop.link):
-                return
-            yield hop
-            visit = hop.visit
+        targets = redirect_targets(self._reader, visit)
+        return takewhile(lambda target: self.is_hop(target.link), targets)
 
     def changes(self, revisited: Iterable[Outcome]) -> list[Record]:
         """Queue the hops that these lead to again, and take the rows of those that they left."""

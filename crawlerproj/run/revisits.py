@@ -54,7 +54,9 @@ class Revisits:
     def changes(self, reader: JobReader) -> Iterator[Record]:
         """The records to rewrite."""
         dead_end = failed_start(reader, self._plan)
-        yield from (queued(record) for record in dead_end if not record.link.refusal)
+        for record in dead_end:
+            if not (record.link.refusal or self._hops.is_hop(record.link)):
+                yield queued(record)
         if self._stale_before:
             self._read_sitemap_hints(reader.records(State.DONE))
         states = [State.DONE] if self._stale_before or self._retry_failed else []
@@ -70,7 +72,7 @@ class Revisits:
                 yield queued(record)
 
     def is_unfinished(self, reader: JobReader, hosts_at_limit: Collection[str]) -> bool:
-        """Whether a limit kept this recrawl from stale pages, which the next run must take first."""
+        """Whether a limit kept this recrawl from stale pages, which the next run must take."""
         if not (self._stale_before and hosts_at_limit):
             return False
         waiting = reader.records(State.WAITING)

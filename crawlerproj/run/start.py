@@ -3,26 +3,27 @@
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.failures import FailureKind, kind_of
 from crawlerproj.core.urls import hostname
-from crawlerproj.frontier.jobs import final_record
+from crawlerproj.frontier.jobs import redirect_targets
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.run.plan import Plan
 
 
 def failed_start(reader: JobReader, plan: Plan) -> list[Record]:
-    """The start URL's record and the one that its redirects end in, if that is a dead end."""
+    """The start URL's record and those of its redirects, if they lead to a dead end."""
     url = plan.start_url
     start = reader.record(hostname(url), plan.key(url)) if url else None
     if start is None:
         return []
-    end = final_record(reader, start)
+    chain = [start, *redirect_targets(reader, start.visit)]
+    end = chain[-1]
     error = end.visit.error if end.visit else None
     # A page that came is a start, even if a subclass could not read its fields.
     if end.state is State.WAITING or (
         end.visit and (not error or kind_of(error) is FailureKind.PARSE)
     ):
         return []
-    return [start] if end is start else [start, end]
+    return chain
 
 
 def start_error(records: list[Record]) -> CrawlerError:

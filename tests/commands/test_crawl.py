@@ -94,10 +94,14 @@ def test_an_unwritable_output_fails_before_the_first_request(serve, tmp_path):
 
 def test_a_damaged_or_newer_job_is_refused(serve, tmp_path):
     site = serve({"/": page()})
-    arguments = crawl(site, JOBDIR="job", DOWNLOAD_DELAY=0)
+    arguments = crawl(site, "-O", "rows.jsonl", JOBDIR="job", DOWNLOAD_DELAY=0)
     assert scrapy(*arguments, cwd=tmp_path).returncode == 0
     database = tmp_path / "job" / "job.sqlite"
     with closing(sqlite3.connect(database)) as db:
+        db.execute("UPDATE visits SET visit = 'rubbish'")
+        db.commit()
+        assert "is damaged" in scrapy(*arguments, cwd=tmp_path).stderr
+        assert len(read_jsonl(tmp_path / "rows.jsonl")) == 1
         db.execute("PRAGMA user_version = 2")
     newer = scrapy(*arguments, cwd=tmp_path)
     database.write_bytes(b"rubbish " * 1000)
