@@ -60,10 +60,17 @@ def resolve_plain(href: str, root: str, folder: str) -> str | None:
 
     None means that `resolve` must decide.
     """
-    plain = _PLAIN_HREF.fullmatch(href)
+    climbed = 0
+    while href.startswith("../", climbed):
+        climbed += 3
+        if len(folder) > len(root) + 1:
+            folder = folder[: folder.rfind("/", 0, -1) + 1]
+    plain = _PLAIN_HREF.fullmatch(href, climbed)
     if plain is None:
         return None
     start = plain[1]
+    if climbed:
+        return folder + href[climbed:] if start is None else None
     if start is None:
         return folder + href if href[:1] not in "?#" else None
     return root + href if start == "/" else href

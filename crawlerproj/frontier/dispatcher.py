@@ -17,6 +17,9 @@ from crawlerproj.frontier.roster import Roster
 AT_PAGE_LIMIT = "reached HOST_PAGE_LIMIT"
 _UNSURE_LEASE_WAIT = 0.25
 _EXTRA_TURNS = 15
+_SHORT_GAP = 0.05
+_FEWEST_LEASES = 2
+_LEASES_IN_MEMORY = 8000
 
 
 class Dispatcher:
@@ -64,7 +67,7 @@ class Dispatcher:
 
     def take_wants(self) -> dict[Host, int]:
         """How many leases each host lacks. Pass what the frontier gives to `supply`."""
-        wants = {host: host.buffer_size - len(host.queue) for host in self._hungry}
+        wants = {host: self._buffer_size(host) - len(host.queue) for host in self._hungry}
         self._hungry.clear()
         return {host: count for host, count in wants.items() if count > 0 and not host.gone}
 
@@ -196,7 +199,7 @@ class Dispatcher:
         if host.queue and not host.out and 0 < self._page_limit <= host.state.pages:
             self.set_aside(host, AT_PAGE_LIMIT)
             return
-        if host.has_more and len(host.queue) <= host.buffer_size // 2:
+        if host.has_more and len(host.queue) <= self._buffer_size(host) // 2:
             self._hungry[host] = None
             self._on_hungry()
         if not host.scheduled and self._can_give(host):
@@ -207,6 +210,13 @@ class Dispatcher:
         elif host.idle:
             self.roster.rest(host)
             self._on_hungry()
+
+    def _buffer_size(self, host: Host) -> int:
+        """Enough leases to last until the next ones come, and few enough to stay in depth order."""
+        if host.gap >= _SHORT_GAP:
+            return _FEWEST_LEASES
+        share = _LEASES_IN_MEMORY // (len(self.roster.busy) or 1)
+        return max(_FEWEST_LEASES, min(share, max(16, 4 * host.pace.concurrency)))
 
     def _next_host(self, now: float) -> Host | None:
         if self._connected:

@@ -114,11 +114,6 @@ class Host:
     def idle(self) -> bool:
         return not (self.has_waiting or self.out or self.urgent or self.paused)
 
-    @property
-    def buffer_size(self) -> int:
-        """Enough leases to last until the next ones come, and few enough to stay in depth order."""
-        return 4 if self.gap >= 0.05 else max(16, 4 * self.pace.concurrency)
-
     def hold(self, seconds: float, reason: str) -> None:
         until = time.monotonic() + seconds
         if until > self.held_until:

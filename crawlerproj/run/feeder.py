@@ -8,7 +8,7 @@ from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.run.committer import Committer
 
 _HOSTS_PER_CALL = 500
-_BATCHING_PAUSE = 0.02
+_BATCHING_PAUSE = 0.05
 _WELL_SUPPLIED_HOSTS = 64
 
 
