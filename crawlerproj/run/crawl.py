@@ -3,33 +3,32 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, closing
-from itertools import islice
 from typing import Any
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.archive.writer import ArchiveWriter, S3Options
+from crawlerproj.archive.writer import ArchiveWriter
 from crawlerproj.core.access import Access
 from crawlerproj.core.cookies import CookieJar
-from crawlerproj.core.errors import CrawlerError, UsageError
+from crawlerproj.core.errors import CrawlerError
 from crawlerproj.download.client import HttpClient
 from crawlerproj.frontier.dispatcher import AT_PAGE_LIMIT, Dispatcher
 from crawlerproj.frontier.fetch import Fetch
 from crawlerproj.frontier.jobs import is_shared, new_frontier
-from crawlerproj.frontier.model import Link, Outcome
+from crawlerproj.frontier.model import Outcome
 from crawlerproj.frontier.outages import Outages
-from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.frontier.robots_gate import RobotsGate
 from crawlerproj.frontier.sqlite import SqliteReader
 from crawlerproj.frontier.sqlite.database import FILE_NAME
+from crawlerproj.run import opening
 from crawlerproj.run.committer import Committer
 from crawlerproj.run.discovery import Discovery
 from crawlerproj.run.feeder import feed
 from crawlerproj.run.feeds import Feeds
 from crawlerproj.run.hops import Hops
-from crawlerproj.run.location import STORE_NOTE, choose_job, choose_store, store_location
+from crawlerproj.run.location import choose_job
 from crawlerproj.run.options import Options
 from crawlerproj.run.plan import Plan
 from crawlerproj.run.recorder import Recorder
@@ -42,12 +41,9 @@ logger = logging.getLogger(__name__)
 job_opened = object()
 """A signal, sent with `crawl` once the job is known to be this command's."""
 
-STARS = "***"
-"""Stands for a secret in what we print."""
 _GRACE_SECONDS = 2.0
 """How long a stopping run lets requests finish. Those cut off stay queued."""
 _LAST_COMMIT_SECONDS = 5.0
-_SEEDS_PER_CALL = 2000
 
 
 class Crawl:
@@ -174,68 +170,37 @@ class Crawl:
         return asyncio.create_task(guarded())
 
     async def _prepare(self) -> None:
-        self.feeds = Feeds(self._crawler, [self.plan.source or "-", f"{self.job}/{FILE_NAME}"])
-        with self.plan.read_seeds() as seeds:
-            self._grant_access()
-            self._resources.push_async_callback(self.frontier.close)
-            self.run = await self.frontier.open(self.plan.identity)
-            self._crawler.signals.send_catch_log(job_opened, crawl=self)
-            if self.command:
-                await self.frontier.set_notes({"command": self.command})
-            self._reader = self._resources.enter_context(closing(self.frontier.reader()))
-            notes = self._reader.notes()
-            archive = await self._open_archive(notes.get(STORE_NOTE))
+        plan, frontier, settings = self.plan, self.frontier, self._crawler.settings
+        self.feeds = Feeds(self._crawler, [plan.source or "-", f"{self.job}/{FILE_NAME}"])
+        archive = None
+        with plan.read_seeds() as seeds:
+            opening.grant_access(self.access, plan, settings, self.options.start_host_headers)
+            notes = await self._open_job()
+            if self.options.archiving:
+                archive = await opening.open_archive(frontier, self.job, settings, notes)
+                self._resources.callback(archive.close)
             self.feeds.check_writable()
-            await self._seed(seeds, notes)
-        hops = Hops(self._reader, self.plan)
-        self.revisits = Revisits(self.plan, self.options, self.discovery, hops, notes)
+            await opening.seed(frontier, plan, seeds, notes)
+        hops = Hops(self._reader, plan)
+        self.revisits = Revisits(plan, self.options, self.discovery, hops, notes)
         if self.run.first_worker:
-            await self._revisit(self._reader)
+            if self.run.number > 1:
+                await opening.in_batches(frontier.rewrite, self.revisits.changes(self._reader))
+            await frontier.set_notes(self.revisits.notes)
         # Last, as this empties files: a run that cannot start must leave them as they are.
         self._resources.push_async_callback(self.feeds.close)
         self.feeds.open(has_earlier_rows=self.run.number > 1 and not is_shared(self.job))
         self._assemble(archive, hops)
 
-    def _grant_access(self) -> None:
-        plan, settings = self.plan, self._crawler.settings
-        for host in plan.named_hosts:
-            self.access.name_host(host)
-        for origin, login in plan.logins.items():
-            self.access.grant(f"{origin}/", auth=login)
-        user, password = settings["HTTPAUTH_USER"], settings["HTTPAUTH_PASS"]
-        auth = (str(user or ""), str(password or "")) if user or password else None
-        if STARS in (password, *(login[1] for login in plan.logins.values())):
-            raise UsageError(f"put the password in place of {STARS}")
-        if plan.first_url and (auth or self.options.start_host_headers):
-            self.access.grant(plan.first_url, auth=auth, headers=self.options.start_host_headers)
-
-    async def _open_archive(self, remembered: str | None) -> ArchiveWriter | None:
-        if not self.options.archiving:
-            return None
-        settings = self._crawler.settings
-        store = choose_store(self.job, settings["CONTENT_STORE"], remembered)
-        location, s3 = store_location(self.job, store), S3Options.from_settings(settings.get)
-        archive = await asyncio.to_thread(ArchiveWriter, location, s3=s3)
-        self._resources.callback(archive.close)
-        await self.frontier.set_notes({STORE_NOTE: store})
-        return archive
-
-    async def _seed(self, seeds: Iterable[Link], notes: dict[str, str]) -> None:
-        seeded = "with sitemaps" if self.plan.sitemap else "pages"
-        if notes.get("seeded") in (seeded, "with sitemaps"):
-            return
-        while links := list(islice(seeds, _SEEDS_PER_CALL)):
-            await self.frontier.add(links)
-            await asyncio.sleep(0)
-        await self.frontier.set_notes({"seeded": seeded})
-
-    async def _revisit(self, reader: JobReader) -> None:
-        if self.run.number > 1:
-            changes = self.revisits.changes(reader)
-            while records := list(islice(changes, _SEEDS_PER_CALL)):
-                await self.frontier.rewrite(records)
-                await asyncio.sleep(0)
-        await self.frontier.set_notes(self.revisits.notes)
+    async def _open_job(self) -> dict[str, str]:
+        """Returns the job's notes."""
+        self._resources.push_async_callback(self.frontier.close)
+        self.run = await self.frontier.open(self.plan.identity)
+        self._crawler.signals.send_catch_log(job_opened, crawl=self)
+        if self.command:
+            await self.frontier.set_notes({"command": self.command})
+        self._reader = self._resources.enter_context(closing(self.frontier.reader()))
+        return self._reader.notes()
 
     def _assemble(self, archive: ArchiveWriter | None, hops: Hops) -> None:
         options = self.options
