@@ -1,8 +1,12 @@
 """The project's defaults. docs/settings.md explains each one."""
 
+import os
 from importlib.util import find_spec
 
 from crawlerproj.core import access, reading
+
+# Stock Scrapy's cookie middleware, in `scrapy shell` for one, would download the suffix list.
+os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
 
 BOT_NAME = "crawlerproj"
 SPIDER_MODULES = ["crawlerproj.spiders"]

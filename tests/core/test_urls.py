@@ -120,7 +120,18 @@ def test_parts(url, origin, hostname, target):
     assert urls.request_target(url) == target
 
 
-STARTS = ["", "", "/", "http://a.test/", "http://a.test", "https://", "http://1.2.3.", "http:"]
+STARTS = [
+    "",
+    "",
+    "../",
+    "../../../",
+    "/",
+    "http://a.test/",
+    "http://a.test",
+    "https://",
+    "http://1.2.3.",
+    "http:",
+]
 PIECES = [*"ab0/.?#%:@-_~+,=&;'^\\ \té", "..", "%2e", "xn--", "0x", "256", ":80", ":443", ":8080"]
 hrefs = st.builds(
     lambda start, pieces: start + "".join(pieces),
