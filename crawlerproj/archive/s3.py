@@ -112,7 +112,7 @@ def _connect(options: S3Options) -> Any:
         from botocore.exceptions import BotoCoreError
     except ImportError:
         raise UsageError("an s3:// store needs the `s3` extra: crawlerproj[s3]") from None
-    # At DEBUG, Scrapy's default level, botocore logs each request with its session token.
+    # At DEBUG, botocore logs each request with its session token.
     logging.getLogger("botocore").setLevel(logging.WARNING)
     try:
         return Session().client(
