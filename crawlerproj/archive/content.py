@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from crawlerproj.core.charset import decode_html, looks_like_html
 from crawlerproj.core.content_coding import decode_body
@@ -48,4 +48,6 @@ def text_extractor() -> Callable[[str], str]:
         raise UsageError("main text needs the `text` extra: crawlerproj[text]") from error
     # It reports every page without text as an error; here that is just an empty text.
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
-    return lambda html: extract(html, include_comments=False) or ""
+    main_text = partial(extract, include_comments=False)
+    # It takes a page for no HTML if that has no head and does not say "html" at its very start.
+    return lambda html: main_text(html) or main_text(f"<html><body>{html}") or ""

@@ -49,9 +49,17 @@ def warcinfo_record(file: str, date: str) -> bytes:
 
 
 def response_record(
-    reply: Reply, record_id: str, date: str, content_hash: str, original: Capture | None
+    reply: Reply,
+    record_id: str,
+    date: str,
+    content_hash: str,
+    original: Capture | None,
+    confirmed_head: bytes,
 ) -> bytes:
-    """A response record, or a revisit record if `original` holds the payload."""
+    """A response record, or a revisit record if `original` holds the payload.
+
+    `confirmed_head` is the head that a 304 stands for, if that is not the original's.
+    """
     fields = (
         f"WARC-Record-ID: {record_id}\r\nWARC-Date: {date}\r\n"
         f"WARC-Target-URI: {reply.url}\r\n"
@@ -66,11 +74,11 @@ def response_record(
             f"WARC-Refers-To-Target-URI: {original.url}\r\n"
             f"WARC-Refers-To-Date: {original.date}\r\n"
         )
-        if reply.status == 304:
-            # Given the 304's head, pywb would replay the 304 instead of the page.
-            return _record("revisit", fields, b"")
-        fields += f"WARC-Truncated: length\r\n{_RESPONSE_TYPE}"
-        return _record("revisit", fields, response_head(reply))
+        # Given a 304's own head, pywb would replay the 304 instead of the page.
+        head = confirmed_head if reply.status == 304 else response_head(reply)
+        if head:
+            fields += f"WARC-Truncated: length\r\n{_RESPONSE_TYPE}"
+        return _record("revisit", fields, head)
     if reply.truncated:
         fields += f"WARC-Truncated: {reply.truncated}\r\n"
     head = response_head(reply)

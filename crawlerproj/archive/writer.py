@@ -10,6 +10,7 @@ from crawlerproj.archive import records
 from crawlerproj.archive.s3 import FROM_ENVIRONMENT, S3Options
 from crawlerproj.archive.store import open_store
 from crawlerproj.core.capture import Capture
+from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import timestamp
 
@@ -73,7 +74,8 @@ class ArchiveWriter:
         for exchange in exchanges:
             content_hash = exchange.content_hash
             stored = originals.get(content_hash) or in_batch.get(content_hash)
-            capture, response, request = _encode(exchange, stored, self._file, offset)
+            head = self._confirmed_head(exchange.unchanged)
+            capture, response, request = _encode(exchange, stored, head, self._file, offset)
             if capture.reusable:
                 in_batch[content_hash] = capture
             captures.append(capture)
@@ -91,6 +93,16 @@ class ArchiveWriter:
         self._size = 0
         self._store.close()
 
+    def _confirmed_head(self, earlier: Capture | None) -> bytes:
+        """A page whose body lies under another URL must not take on that URL's status and type."""
+        if earlier is None or earlier.original is None or earlier.original.url == earlier.url:
+            return b""
+        try:
+            member = self._store.read(earlier.file, earlier.offset, earlier.length)
+            return records.parse_record(member).block
+        except (CrawlerError, ValueError):
+            return b""  # A recrawl does not need the earlier files, which may be stored elsewhere.
+
     def _begin_file(self) -> bytes:
         """Name the next file, and return its first record."""
         self._store.finish()
@@ -101,7 +113,7 @@ class ArchiveWriter:
 
 
 def _encode(
-    exchange: Exchange, stored: Capture | None, file: str, offset: int
+    exchange: Exchange, stored: Capture | None, confirmed_head: bytes, file: str, offset: int
 ) -> tuple[Capture, bytes, bytes]:
     """The capture, response record and request record. `stored` holds the same payload."""
     reply = exchange.reply
@@ -113,7 +125,9 @@ def _encode(
     content_hash = original.content_hash if original else exchange.content_hash
     date = records.warc_date(exchange.fetched_at)
     record_id = records.new_record_id()
-    response = records.response_record(reply, record_id, date, content_hash, original)
+    response = records.response_record(
+        reply, record_id, date, content_hash, original, confirmed_head
+    )
     request = records.request_record(reply.url, exchange.request_headers, record_id, date)
     reusable = shareable and original is None
     capture = Capture(

@@ -8,7 +8,7 @@ import pytest
 from crawlerproj.archive import open_archive
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.frontier.model import State
-from tests.archive.samples import SITE, Job
+from tests.archive.samples import SITE, Job, assert_accepted, prose
 
 
 def test_a_page_has_its_row_its_headers_and_its_decoded_body(tmp_path):
@@ -70,6 +70,14 @@ def test_damage_is_named(tmp_path, damage, message):
     assert capture.file in str(raised.value)
 
 
+@pytest.mark.parametrize("start", ["", "<p>", "<body><pre>", f"<!--{' ' * 60}--><html><body><p>"])
+def test_a_page_without_a_head_has_its_text(tmp_path, start):
+    job = Job(tmp_path)
+    job.visit("/", start + prose(1))
+    with open_archive(job.save()) as archive:
+        assert prose(1) in archive.get(f"{SITE}/").text()
+
+
 def test_a_job_without_an_archive_is_refused(tmp_path):
     with pytest.raises(UsageError, match="has no archive"):
         open_archive(Job(tmp_path, store=None).save())
@@ -82,3 +90,16 @@ def test_the_example_in_the_manual_runs(tmp_path, capsys):
     job.visit("/", "<html><body><p>Hello there.</p></body></html>")
     exec(example.replace("crawls/docs", job.save()).replace("https://example.org", SITE))
     assert capsys.readouterr().out == f"{SITE}/ 200 45\n/ Hello there.\n"
+
+
+def test_a_copy_keeps_its_own_head_through_304s(tmp_path):
+    job = Job(tmp_path)
+    job.visit("/missing", "<p>one", status=404, headers=[("Content-Type", "text/plain")])
+    visit = job.visit("/copy", "<p>one")
+    for _ in range(2):
+        visit = job.visit("/copy", status=304, headers=[], unchanged=visit.capture)
+
+    with open_archive(job.save()) as archive:
+        page = archive.get(f"{SITE}/copy")
+    assert (page.status, page.content_type, page.html()) == (200, "text/html", "<p>one")
+    assert_accepted(tmp_path / "archive")

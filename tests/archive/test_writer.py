@@ -136,6 +136,13 @@ def test_every_304_leads_straight_to_the_payload(tmp_path):
     ] * 2
 
 
+def test_a_304_is_stored_though_the_earlier_files_were_taken_away(tmp_path):
+    first, copy = write(tmp_path, exchange("/a"), exchange("/b"))
+    (tmp_path / copy.file).unlink()
+    [again] = write(tmp_path, exchange("/b", b"", status=304, headers=[], unchanged=copy))
+    assert again.original == first
+
+
 def test_files_roll_by_size(tmp_path):
     writer = ArchiveWriter(tmp_path, roll_bytes=2000)
     files = [writer.write([exchange(f"/{n}", f"<p>{n}")], {})[0].file for n in range(5)]
