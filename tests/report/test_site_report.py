@@ -8,7 +8,7 @@ import pytest
 
 from crawlerproj.archive.s3 import S3Options
 from crawlerproj.frontier.jobs import read_job
-from crawlerproj.report.site import broken_lines, closing_lines
+from crawlerproj.report.site import broken_lines, closing_lines, write_report
 from crawlerproj.report.site import survey as survey_module
 from crawlerproj.report.site.charts import charts
 from crawlerproj.report.site.survey import Survey
@@ -132,6 +132,8 @@ def test_titles(examine):
         Url("/empty", "<title> </title>word"),
         Url("/file.pdf", "%PDF", content_type="application/pdf"),
         Url("/missing", "<title>Same</title>", status=404),
+        Url("/no-content", status=204),
+        Url("/choices", "<p>The crawl does not parse this", status=300),
     )
     assert found.rows("untitled") == {("/none", 3): [], ("/empty", 1): []}
     assert found.rows("titles") == {("Same", 2): [("/", None, ""), ("/same", None, "")]}
@@ -205,3 +207,16 @@ def test_the_terminal_names_broken_urls_and_unfinished_work(examine):
         "The job is not finished: 1 waiting and not in the report.",
         "Wrote r.html: 7 checked, 1 broken, 1 blocked",
     ]
+
+
+def test_an_interrupted_report_leaves_the_earlier_one(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Survey, "read", interrupt)
+    job, earlier = LINKED.write(tmp_path / "job"), tmp_path / "report.html"
+    earlier.write_text("earlier")
+    with closing(read_job(job)) as reader, pytest.raises(KeyboardInterrupt):
+        write_report(reader, job, str(earlier), S3Options())
+    assert earlier.read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["job", "report.html"]

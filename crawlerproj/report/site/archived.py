@@ -18,6 +18,8 @@ from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.report.site.page_index import PageIndex
 from crawlerproj.report.site.problems import Problems
 
+_NO_CONTENT = (204, 205)
+
 
 class _ArchivedPage(NamedTuple):
     url: str
@@ -29,7 +31,9 @@ class _ArchivedPage(NamedTuple):
 def is_html_page(record: Record) -> bool:
     """Whether the crawl read this URL as HTML."""
     visit = record.visit
-    if visit is None or visit.error or visit.location or record.link.is_sitemap:
+    if visit is None or visit.error or record.link.is_sitemap:
+        return False
+    if visit.status in _NO_CONTENT or not 200 <= (visit.status or 0) < 300:
         return False
     head = Reply(record.link.url, 200, [("content-type", visit.content_type or "")])
     if head.media_type:

@@ -7,22 +7,19 @@ shows as text nodes. The content security policy allows that one script and no r
 import base64
 import hashlib
 import json
-import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from importlib.resources import files
-from pathlib import Path
-from typing import BinaryIO
 
 from jinja2 import Environment, StrictUndefined
 
 from crawlerproj import __version__
 from crawlerproj.archive.s3 import S3Options
-from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.output import printable
 from crawlerproj.core.result import timestamp
 from crawlerproj.core.urls import redact
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.report.export_file import replacing
 from crawlerproj.report.site.charts import charts, span_text
 from crawlerproj.report.site.survey import Survey
 from crawlerproj.report.site.tables import Row, tables
@@ -31,24 +28,10 @@ from crawlerproj.report.status import moment_text
 
 def write_report(reader: JobReader, job: str, target: str, s3: S3Options) -> Survey:
     """Write to a path, or to standard output for "-". The file is opened before the job is read."""
-    with _opened(target) as file, closing(Survey(reader)) as survey:
+    with replacing(target) as destination, closing(Survey(reader)) as survey:
         survey.read(job, s3)
-        file.writelines(chunk.encode() for chunk in _render(reader, job, survey))
-        file.flush()
+        destination.stream.writelines(chunk.encode() for chunk in _render(reader, job, survey))
     return survey
-
-
-@contextmanager
-def _opened(target: str) -> Iterator[BinaryIO]:
-    if target == "-":
-        yield sys.stdout.buffer
-        return
-    try:
-        Path(target).parent.mkdir(parents=True, exist_ok=True)
-        with Path(target).open("wb") as file:
-            yield file
-    except OSError as error:
-        raise CrawlerError(f"cannot write {target}: {error.strerror}") from error
 
 
 def _render(reader: JobReader, job: str, survey: Survey) -> Iterator[str]:
