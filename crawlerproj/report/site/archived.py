@@ -46,11 +46,13 @@ def read_archive(
 ) -> None:
     """Give `problems` their links, and `compared` its near-duplicates, in one pass."""
     seen_hashes: set[str] = set()
+    found = False
     with closing(NearDuplicateIndex()) as near:
         for record in filter(is_html_page, reader.records()):
             page = _read(record, bodies)
             if page and problems:
-                _find_links(page, problems)
+                # A broken link in a menu is on every page, so the last page is a good guess.
+                found = _find_links(page, problems, likely=found)
             if page and compared and page.content_hash not in seen_hashes:
                 seen_hashes.add(page.content_hash)
                 mark = fingerprint(page.html)
@@ -58,16 +60,19 @@ def read_archive(
                     compared.add_resemblance(page.content_hash, other)
 
 
-def _find_links(page: _ArchivedPage, problems: Problems) -> None:
+def _find_links(page: _ArchivedPage, problems: Problems, *, likely: bool) -> bool:
+    """Whether the page links to any problem."""
     try:
         # Link text needs the slow parser, so the fast one first says whether any is wanted.
-        if choose_backend("auto") == "lexbor":
+        if not likely and choose_backend("auto") == "lexbor":
             document = read_document(page.html, page.url, encoding=page.encoding)
             if not any(map(problems.is_reached_by, document.follow)):
-                return
-        problems.add_links(page.url, anchors(page.html, page.url, encoding=page.encoding))
+                return False
+        links = anchors(page.html, page.url, encoding=page.encoding)
     except FetchError as error:
         raise CrawlerError(f"{page.url}: {error.text}") from error
+    problems.add_links(page.url, links)
+    return any(problems.is_reached_by(url) for url, _ in links)
 
 
 def _read(record: Record, bodies: Bodies) -> _ArchivedPage | None:
