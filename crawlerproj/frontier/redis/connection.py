@@ -10,6 +10,7 @@ from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError, ResponseError
+from redis.exceptions import TimeoutError as RedisTimeoutError
 
 from crawlerproj.frontier.redis import faults
 from crawlerproj.frontier.redis.address import Address
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 _FIRST_PAUSE = 0.02
 _LONGEST_PAUSE = 0.5
 _QUIET_FAILURES = 2
-"""A dropped connection or a moved slot is no news."""
+"""A dropped connection or a moved slot is no news. A timeout is, as it took seconds."""
 
 
 @contextmanager
@@ -52,13 +53,14 @@ class Connection:
         """Each command's reply. A command may run more than once, so it must be idempotent."""
         replies: list[Any] = [None] * len(commands)
         unanswered = dict(enumerate(commands))
-        failures = 0
+        failures, away = 0, False
         while unanswered:
             try:
                 await self._try(unanswered, replies)
             except faults.REDIS_ERRORS as error:
                 faults.raise_unless_away(self.label, error)
-                if failures >= _QUIET_FAILURES and not self._warned:
+                away |= failures >= _QUIET_FAILURES or isinstance(error, RedisTimeoutError)
+                if away and not self._warned:
                     self._warned = True
                     logger.warning(
                         "Redis at %s is away (%s). Waiting for it to come back.",
@@ -67,7 +69,7 @@ class Connection:
                     )
                 await asyncio.sleep(min(_FIRST_PAUSE * 2 ** min(failures, 10), _LONGEST_PAUSE))
                 failures += 1
-        if self._warned and failures > _QUIET_FAILURES:
+        if self._warned and away:
             self._warned = False
             logger.info("Redis at %s is back.", self.label)
         return replies

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import pytest
 from redis.exceptions import ConnectionError as RedisConnectionError
+from redis.exceptions import TimeoutError as RedisTimeoutError
 
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.frontier.model import Run
@@ -64,6 +65,20 @@ def test_calls_wait_for_a_restart_with_one_warning(own_redis, job_on, caplog):
     assert [text.partition(" (")[0] for text in warnings(caplog)] == [
         f"Redis at {job.url} is away"
     ] * 2
+
+
+def test_the_first_timeout_is_worth_a_warning(job, caplog):
+    worker = job.unopened()
+    connection = worker.frontier._connection
+    attempt = connection._try
+
+    async def time_out_once(unanswered, replies):
+        connection._try = attempt
+        raise RedisTimeoutError("Timeout connecting to server")
+
+    connection._try = time_out_once
+    worker.open({})
+    assert "is away (Timeout connecting to server)" in warnings(caplog)[0]
 
 
 def test_a_worker_can_leave_while_redis_is_away(own_redis, job_on):
