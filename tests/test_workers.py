@@ -11,7 +11,7 @@ import pytest
 
 from crawlerproj.archive import open_archive
 from crawlerproj.frontier.jobs import read_job
-from tests.support import page, sequence, status, wait_until
+from tests.support import hang, page, sequence, status, wait_until
 from tests.support.cli import read_jsonl, scrapy, settings, start_scrapy
 from tests.support.redis import own_redis, redis_cluster  # noqa: F401
 
@@ -23,12 +23,13 @@ PATIENCE = 90
 class Fleet:
     """Each worker gives its name as its User-Agent, and has a folder of its own."""
 
-    def __init__(self, folder, site, job, **options):
+    def __init__(self, folder, site, job, spider="web", **options):
         self.folder, self.site, self.job = folder, site, job
         seeds = folder / "seeds.txt"
         seeds.write_text("\n".join(site.url("/0", host) for host in site.hosts))
         options = {"FRONTIER_LEASE": LEASE, "DOWNLOAD_DELAY": DELAY, **options}
-        self._arguments = ["crawl", "web", "-a", f"file={seeds}"]
+        start = f"start_url={site.url('/0')}" if spider == "site" else f"file={seeds}"
+        self._arguments = ["crawl", spider, "-a", start]
         self._arguments += settings(FRONTIER_URL=job, CONTENT_STORE=folder / "store", **options)
         self.workers = {}
 
@@ -193,3 +194,60 @@ def test_ctrl_c_ends_a_worker_that_waits_for_redis(serve, own_redis, fleet_of): 
     fleet.workers["only"].send_signal(signal.SIGINT)
     fleet.assert_exit(128 + signal.SIGINT, "only")
     assert "open-sesame" not in fleet.output("only")
+
+
+def test_a_host_set_aside_under_a_lapsed_lease_does_not_hang_the_crawl(
+    serve,
+    own_redis,  # noqa: F811
+    fleet_of,
+):
+    redis = own_redis()
+
+    def last_page(request):
+        if len(site.log.to("/1")) == 1:
+            redis.kill()
+        return page()
+
+    site = serve({"/0": page("/1", "/2"), "/1": last_page, "/2": page()})
+    fleet = fleet_of(site, redis.url(), HOST_PAGE_LIMIT=2, DOWNLOAD_DELAY=0.5)
+    fleet.start("only")
+    fleet.wait_for(lambda: "is away" in fleet.output("only"))
+    time.sleep(LEASE)
+    redis.start()
+    fleet.assert_exit(0, "only")
+    assert sorted(row["url"] for row in fleet.export()) == [site.url("/0"), site.url("/1")]
+
+
+def test_every_worker_knows_of_a_host_that_one_set_aside(serve, own_redis, fleet_of):  # noqa: F811
+    both_joined = threading.Event()
+    site = serve(lambda request: both_joined.wait(PATIENCE) and "User-agent: *\nCrawl-delay: 1e9")
+    fleet = fleet_of(site, own_redis().url(), spider="site", FRONTIER_LEASE=30)
+    fleet.start("first")
+    fleet.wait_for(lambda: site.log)
+    fleet.start("second")
+    with closing(read_job(fleet.job)) as job:
+        fleet.wait_for(lambda: len(job.workers()) == 2)
+    both_joined.set()
+    fleet.assert_exit(1, "first", "second")
+    assert all("127.0.0.1 was set aside" in fleet.output(name) for name in fleet.workers)
+
+
+def test_a_worker_says_when_it_joined_too_late_to_retry(serve, own_redis, fleet_of):  # noqa: F811
+    site = serve({"/0": page("/gone", "/1"), "/1": sequence(hang(), page())})
+    url = own_redis().url()
+    fleet = fleet_of(site, url, FRONTIER_LEASE=30, DOWNLOAD_TIMEOUT=PATIENCE)
+    retrying = fleet_of(site, url, RETRY_FAILED=1)
+    fleet.start("first")
+    fleet.wait_for(lambda: site.log.to("/1"))
+    retrying.start("joiner")
+    with closing(read_job(url)) as job:
+        fleet.wait_for(lambda: len(job.workers()) == 2)
+    site.drop_connections()
+    fleet.assert_exit(0, "first")
+    retrying.assert_exit(0, "joiner")
+    assert "RETRY_FAILED" in retrying.output("joiner").partition("joined a run")[2]
+
+    retrying.start("again")
+    retrying.assert_exit(0, "again")
+    assert "joined a run" not in retrying.output("again") + fleet.output("first")
+    assert [each.path for each in retrying.requests("again")] == ["/robots.txt", "/gone"]

@@ -7,11 +7,11 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from crawlerproj.core.failures import FetchError, connection_error
+from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reading import invalid_url
 from crawlerproj.frontier.fetch import Attempt, Fetch, NotNowError, Purpose
 from crawlerproj.frontier.host import Host, Politeness
-from crawlerproj.frontier.model import Lease, News
+from crawlerproj.frontier.model import HostState, Lease, News
 from crawlerproj.frontier.roster import Roster
 
 AT_PAGE_LIMIT = "reached HOST_PAGE_LIMIT"
@@ -38,7 +38,7 @@ class Dispatcher:
         holds: Callable[[Lease], bool],
         on_fetchable: Callable[[], None],
         on_hungry: Callable[[], None],
-        on_host_news: Callable[[], None],
+        on_host_news: Callable[[HostState], None],
     ) -> None:
         self.roster = Roster(politeness, run)
         self.out: set[Fetch] = set()
@@ -59,9 +59,7 @@ class Dispatcher:
         return not (self.out or self._failed or self.roster.has_work)
 
     def apply(self, news: News) -> None:
-        for name in news.lost:
-            if host := self.roster.remove(name):
-                self._abandon(host, "went to another worker")
+        self._abandon([host for name in news.lost if (host := self.roster.lose(name))])
         for host in self.roster.admit(news.grants):
             self.review(host)
 
@@ -141,10 +139,13 @@ class Dispatcher:
 
     def enqueue(self, fetch: Fetch, wait: float = 0.0) -> None:
         """Make a fetch its host's next, after `wait` seconds."""
+        if fetch.owner.gone:
+            self.review(fetch.host)
+            return
+        if fetch.host.gone:  # Another host's robots.txt lies here, and its pages still need it.
+            fetch.host = self.roster.stand_in(fetch.host)
         host = fetch.host
-        if host.gone:
-            self._strand(fetch, "is not available")
-        elif wait:
+        if wait:
             host.delayed += 1
             heapq.heappush(self._delayed, (time.monotonic() + wait, next(self._order), fetch))
             self._on_fetchable()
@@ -185,12 +186,13 @@ class Dispatcher:
             return
         host.state.set_aside = self.roster.set_aside[host.name] = reason
         self.roster.remove(host.name)
-        self._abandon(host, "is set aside")
+        self._abandon([host])
         self.save_soon(host)
 
     def save_soon(self, host: Host) -> None:
-        self.roster.note_change(host)
-        self._on_host_news()
+        if host.granted:
+            self.roster.note_change(host)
+            self._on_host_news(host.state)
 
     def review(self, host: Host) -> None:
         """Bring the schedule in line with a host that may have changed."""
@@ -228,7 +230,7 @@ class Dispatcher:
         return host
 
     def _is_ours(self, fetch: Fetch) -> bool:
-        lease = fetch.lease or fetch.host.last_lease
+        lease = fetch.lease or fetch.owner.last_lease
         return lease is None or self._holds(lease)
 
     def _can_give(self, host: Host) -> bool:
@@ -252,13 +254,10 @@ class Dispatcher:
             fetch.host.starting = None
         self._on_fetchable()
 
-    def _abandon(self, host: Host, why: str) -> None:
-        host.gone = True
-        host.queue.clear()
-        while host.urgent:
-            self._strand(host.urgent.pop(), why)
-
-    def _strand(self, fetch: Fetch, why: str) -> None:
-        """A fetch of a host that is gone is dropped, unless another host waits for it."""
-        if fetch.robots_of and not fetch.robots_of[0].gone:
-            self.fail(fetch, connection_error(f"{fetch.host.name} {why}", retryable=False))
+    def _abandon(self, hosts: list[Host]) -> None:
+        for host in hosts:
+            host.gone = True
+            host.queue.clear()
+        for host in hosts:
+            while host.urgent:
+                self.enqueue(host.urgent.pop())

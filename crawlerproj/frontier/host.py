@@ -59,7 +59,7 @@ class Host:
     pace: Pace
     throttle: Throttle
     granted: bool = False
-    """False for a host that is only known as the target of a robots.txt redirect."""
+    """False for a host that is lost, or only known as the target of a robots.txt redirect."""
     gone: bool = False
     """Lost to another worker, or set aside."""
 

@@ -40,6 +40,12 @@ def read_job(job: str) -> JobReader:
     return RedisReader(job)
 
 
+def set_aside_in(reader: JobReader, run: int) -> dict[str, str]:
+    """The hosts that any worker set aside in a run, each with the reason."""
+    states = (state for state, _ in reader.hosts() if state.run == run)
+    return {state.host: state.set_aside for state in states if state.set_aside}
+
+
 def find(reader: JobReader, url: str) -> Record | None:
     """The record of a URL, spelled as a user might type it."""
     repaired = repair(url)

@@ -60,6 +60,14 @@ class Roster:
             host.last_sent = time.monotonic()
         return host
 
+    def stand_in(self, gone: Host) -> Host:
+        """A host with no grant, that keeps the clock of one that is gone."""
+        host = self.visit(gone.name)
+        host.last_sent = time.monotonic()
+        host.held_until = max(host.held_until, gone.held_until)
+        host.state.crawl_delay = max(host.state.crawl_delay, gone.state.crawl_delay)
+        return host
+
     def rest(self, host: Host) -> None:
         if self.busy.get(host.name) is not host:
             return
@@ -73,6 +81,14 @@ class Roster:
     def remove(self, name: str) -> Host | None:
         self._waiting.pop(name, None)
         return self.busy.pop(name, None) or self._idle.pop(name, None)
+
+    def lose(self, name: str) -> Host | None:
+        """Forget what may never have been stored: if the host comes back, its grant says all."""
+        self.set_aside.pop(name, None)
+        self._unsaved.pop(name, None)
+        if host := self.remove(name):
+            host.granted = False
+        return host
 
     def note_change(self, host: Host) -> None:
         if host.granted:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from crawlerproj.archive.writer import ArchiveWriter, Exchange
-from crawlerproj.frontier.model import Link, Outcome
+from crawlerproj.frontier.model import HostState, Link, Outcome
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.roster import Roster
 from crawlerproj.run.hops import Hops
@@ -44,20 +44,21 @@ class Committer:
         roster: Roster,
         hops: Hops,
         *,
-        on_links: Callable[[], None],
+        on_urgent: Callable[[], None],
         on_stored: Callable[[Sequence[Outcome]], None],
     ) -> None:
         self._frontier = frontier
         self._archive = archive
         self._roster = roster
         self._hops = hops
-        self._on_links = on_links
+        self._on_urgent = on_urgent
         self._on_stored = on_stored
         self._seconds = max(_BATCH_SECONDS, archive.batch_seconds if archive else 0)
         self._max_pages = _MAX_PAGES if self._seconds < 1 else _MAX_PAGES_IN_SLOW_BATCHES
         # Not the loop's default executor, where a large page being parsed could hold us up.
         self._archive_thread = ThreadPoolExecutor(1, "archive")
         self._links: list[Link] = []
+        self._hosts: dict[str, HostState] = {}
         self._adding = asyncio.Lock()
         self._batch: list[Finished] = []
         self._unstored = 0
@@ -85,13 +86,27 @@ class Committer:
             self._due.set()
         if links:
             self._links += links
-            self._on_links()
+            self._on_urgent()
+
+    def submit_host(self, state: HostState) -> None:
+        if state.set_aside:
+            # Not ahead of its last pages' links, or other workers might think the job done.
+            self.hurry()
+        else:
+            self._hosts[state.host] = state
+            self._on_urgent()
 
     def hurry(self) -> None:
         """Store what there is without waiting for more."""
         if self._batch or self._roster.has_changes:
             self._has_work.set()
             self._due.set()
+
+    async def save_hosts(self) -> None:
+        """A Retry-After does not wait for the archive. Its host is in the next batch too."""
+        if self._hosts:
+            hosts, self._hosts = self._hosts, {}
+            await self._frontier.finish([], list(hosts.values()))
 
     async def add_links(self) -> None:
         """Links go ahead of their pages, so that the crawl does not wait for the archive."""

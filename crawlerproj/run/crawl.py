@@ -16,7 +16,7 @@ from crawlerproj.core.errors import CrawlerError
 from crawlerproj.download.client import HttpClient
 from crawlerproj.frontier.dispatcher import AT_PAGE_LIMIT, Dispatcher
 from crawlerproj.frontier.fetch import Fetch
-from crawlerproj.frontier.jobs import is_shared, new_frontier
+from crawlerproj.frontier.jobs import is_shared, new_frontier, set_aside_in
 from crawlerproj.frontier.model import Outcome
 from crawlerproj.frontier.outages import Outages
 from crawlerproj.frontier.robots_gate import RobotsGate
@@ -182,7 +182,7 @@ class Crawl:
             self.feeds.check_writable()
             await opening.seed(frontier, plan, seeds, notes)
         hops = Hops(self._reader, plan)
-        self.revisits = Revisits(plan, self.options, self.discovery, hops, notes)
+        self.revisits = Revisits(plan, self.options, self.discovery, hops, notes, self.run.number)
         if self.run.first_worker:
             if self.run.number > 1:
                 await opening.in_batches(frontier.rewrite, self.revisits.changes(self._reader))
@@ -212,7 +212,7 @@ class Crawl:
             holds=self.frontier.holds,
             on_fetchable=self._wake,
             on_hungry=self._nudge.set,
-            on_host_news=lambda: self._committer.hurry(),
+            on_host_news=lambda state: self._committer.submit_host(state),
         )
         self.robots = RobotsGate(
             dispatcher, obey=options.politeness.obeys_robots, sets_aside=self.plan.follows_links
@@ -225,7 +225,7 @@ class Crawl:
             archive,
             dispatcher.roster,
             hops,
-            on_links=self._nudge.set,
+            on_urgent=self._nudge.set,
             on_stored=self._on_stored,
         )
         self._resources.callback(self._committer.close)
@@ -277,6 +277,14 @@ class Crawl:
             self.feeds.mark_complete()
         self.counts = reader.counts()
         set_aside = self.dispatcher.roster.set_aside
+        if self.done and is_shared(self.job):
+            set_aside |= set_aside_in(reader, self.run.number)
+            if unheeded := self.revisits.unheeded(reader.notes()):
+                logger.warning(
+                    "This worker joined a run that had begun, so nothing was queued again for %s. "
+                    "Run the command again once all workers have ended.",
+                    " or ".join(unheeded),
+                )
         at_limit = {host for host, reason in set_aside.items() if reason == AT_PAGE_LIMIT}
         self.done = self.done or not (self.stopping or self.counts.get("waiting"))
         if self.done and not self.revisits.is_unfinished(reader, at_limit):

@@ -18,6 +18,7 @@ async def feed(
     """Return when the job is done. Set `nudge` whenever there may be something to do."""
     while True:
         nudge.clear()
+        await committer.save_hosts()
         await committer.add_links()
         # Only a poll that began with nothing in our hands can prove the job done.
         quiet = dispatcher.empty and committer.empty

@@ -57,7 +57,10 @@ async def seed(
         await frontier.set_notes({"seeded": seeded})
 
 
-async def in_batches(store: Callable[[list[_T]], Awaitable[None]], things: Iterator[_T]) -> None:
+async def in_batches(
+    store: Callable[[list[_T]], Awaitable[None]], things: Iterator[_T | None]
+) -> None:
+    """A `None` is not stored, but counts: so a long search that finds little takes breaks too."""
     while batch := list(islice(things, _BATCH)):
-        await store(batch)
+        await store([thing for thing in batch if thing is not None])
         await asyncio.sleep(0)  # A signal, or a lease's renewal, may be waiting.

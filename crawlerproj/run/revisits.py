@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import astuple, replace
 
 from crawlerproj.core.result import timestamp
@@ -19,6 +19,8 @@ from crawlerproj.run.start import failed_start
 RULES_NOTE = "rules"
 RECRAWL_NOTE = "recrawl_before"
 """Kept until a recrawl ends, so that resuming it does not start it over."""
+_REQUEUED_NOTE = "requeued"
+"""The number of the last run that queued its `changes`, then the settings that asked for them."""
 
 
 def rules_of(plan: Plan, options: Options) -> str:
@@ -30,8 +32,15 @@ def rules_of(plan: Plan, options: Options) -> str:
 
 class Revisits:
     def __init__(
-        self, plan: Plan, options: Options, discovery: Discovery, hops: Hops, notes: dict[str, str]
+        self,
+        plan: Plan,
+        options: Options,
+        discovery: Discovery,
+        hops: Hops,
+        notes: dict[str, str],
+        run: int,
     ) -> None:
+        self._run = str(run)
         self._plan = plan
         self._discovery = discovery
         self._hops = hops
@@ -42,6 +51,8 @@ class Revisits:
         if options.recrawl_after is not None:
             cutoff = timestamp(max(0.0, time.time() - options.recrawl_after))
             self._stale_before = notes.get(RECRAWL_NOTE) or cutoff
+        wishes = {"RECRAWL_AFTER": self._stale_before, "RETRY_FAILED": self._retry_failed}
+        self._settings = [name for name, wished in wishes.items() if wished]
         self._never_changing: set[bytes] = set()
         self.spared = 0
         """Stale pages that are not fetched, because a sitemap says that they never change."""
@@ -49,16 +60,30 @@ class Revisits:
     @property
     def notes(self) -> dict[str, str]:
         """To store once `changes` are."""
-        return {RULES_NOTE: self._rules, RECRAWL_NOTE: self._stale_before}
+        return {
+            RULES_NOTE: self._rules,
+            RECRAWL_NOTE: self._stale_before,
+            _REQUEUED_NOTE: " ".join([self._run, *self._settings]),
+        }
 
-    def changes(self, reader: JobReader) -> Iterator[Record]:
-        """The records to rewrite."""
+    def unheeded(self, notes: dict[str, str]) -> list[str]:
+        """What this worker asked for, but the one that began the run did not queue."""
+        run, *heeded = notes.get(_REQUEUED_NOTE, "").split(" ")
+        missed = [name for name in self._settings if run != self._run or name not in heeded]
+        if notes.get(RULES_NOTE, self._rules) != self._rules:
+            missed.append("the changed limits or filters")
+        return missed
+
+    def changes(self, reader: JobReader) -> Iterator[Record | None]:
+        """The records to rewrite, and `None` for each that was read and stays as it is."""
         dead_end = failed_start(reader, self._plan)
         for record in dead_end:
             if not (record.link.refusal or self._hops.is_hop(record.link)):
                 yield queued(record)
         if self._stale_before:
-            self._read_sitemap_hints(reader.records(State.DONE))
+            for record in reader.records(State.DONE):
+                self._read_sitemap_hints(record)
+                yield None
         states = [State.DONE] if self._stale_before or self._retry_failed else []
         # Whatever forbade the start URL may have forbidden others.
         if states or self._rules_changed or dead_end:
@@ -67,9 +92,9 @@ class Revisits:
             states.append(State.REFUSED)
         for record in reader.records(*states) if states else ():
             if record.state is State.REFUSED:
-                yield from self._reconsider(record)
-            elif self._is_due(record):
-                yield queued(record)
+                yield self._reconsider(record)
+            else:
+                yield queued(record) if self._is_due(record) else None
 
     def is_unfinished(self, reader: JobReader, hosts_at_limit: Collection[str]) -> bool:
         """Whether a limit kept this recrawl from stale pages, which the next run must take."""
@@ -78,10 +103,9 @@ class Revisits:
         waiting = reader.records(State.WAITING)
         return any(record.visit and record.link.host in hosts_at_limit for record in waiting)
 
-    def _read_sitemap_hints(self, records: Iterable[Record]) -> None:
-        for record in records:
-            if record.visit and record.visit.never_changing:
-                self._never_changing.update(map(self._plan.key, record.visit.never_changing))
+    def _read_sitemap_hints(self, record: Record) -> None:
+        if record.visit and record.visit.never_changing:
+            self._never_changing.update(map(self._plan.key, record.visit.never_changing))
 
     def _is_due(self, record: Record) -> bool:
         link, visit = record.link, record.visit
@@ -113,13 +137,13 @@ class Revisits:
             return False
         return True
 
-    def _reconsider(self, record: Record) -> list[Record]:
+    def _reconsider(self, record: Record) -> Record | None:
         link = record.link
         if link.is_sitemap or link.referrer is None:
-            return []
+            return None
         refusal = self._discovery.refusal(link.url, link.host, link.depth, hostname(link.referrer))
         if refusal is None:
-            return [queued(record)]
+            return queued(record)
         if refusal == record.skip_reason:
-            return []
-        return [Record(replace(link, refusal=refusal), State.REFUSED, None, refusal)]
+            return None
+        return Record(replace(link, refusal=refusal), State.REFUSED, None, refusal)

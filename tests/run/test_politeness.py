@@ -1,13 +1,17 @@
 """Politeness, judged by the server's log."""
 
+import threading
+from contextlib import closing
 from itertools import pairwise
 from statistics import mean
 
 import pytest
 from pytest_twisted import ensureDeferred
 
+from crawlerproj.archive.writer import ArchiveWriter
 from crawlerproj.frontier import robots_gate
-from tests.support import page, redirect, sequence, slow, status
+from crawlerproj.frontier.jobs import read_job
+from tests.support import page, redirect, sequence, slow, status, wait_until
 
 TOLERANCE = 0.01
 
@@ -168,3 +172,43 @@ async def test_a_failed_refresh_keeps_the_last_good_robots_txt(crawl, serve, mon
     ran = await crawl("site", start_url=site.url())
     assert site.log.hits()["/robots.txt"] == 5
     assert (ran.targets, list(ran.skips)) == (["/", "/open"], [site.url("/private")])
+
+
+@ensureDeferred
+async def test_a_retry_after_is_stored_without_waiting_for_the_archive(
+    crawl, serve, tmp_path, monkeypatch
+):
+    writing, stored_meanwhile = threading.Event(), []
+    write = ArchiveWriter.write
+
+    def stalled_write(self, *arguments):
+        if not writing.is_set():
+            writing.set()
+            with closing(read_job(str(tmp_path / "job"))) as job:
+                wait_until(lambda: any(host.held_until for host, _ in job.hosts()), 10)
+            stored_meanwhile.append(True)
+        return write(self, *arguments)
+
+    def busy(request):
+        writing.wait(10)
+        return status(429, {"Retry-After": "1"})
+
+    monkeypatch.setattr(ArchiveWriter, "write", stalled_write)
+    site = serve({"/": fan(1), "/0": sequence(busy, page())})
+    await crawl("site", start_url=site.url())
+    assert stored_meanwhile
+
+
+@ensureDeferred
+async def test_robots_txt_is_still_read_from_a_host_that_is_set_aside_meanwhile(
+    crawl, serve, tmp_path
+):
+    def robots(request):
+        if request.host == other:
+            return slow(0.5, "User-agent: *\nCrawl-delay: 1e9")
+        return redirect(site.url("/rules.txt", other))
+
+    site = serve({"/robots.txt": robots, "/rules.txt": "", "/": page()}, hosts=2)
+    _, other = site.hosts
+    ran = await crawl("web", file=seeds(tmp_path, site), CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    assert [(row["url"], row["error"]) for row in ran.rows] == [(site.url(), None)]

@@ -1,9 +1,12 @@
 """Sitemaps, and what a later run fetches again."""
 
+import asyncio
 import gzip
 
 from pytest_twisted import ensureDeferred
 
+from crawlerproj.frontier.sqlite import SqliteReader
+from crawlerproj.run import opening
 from tests.support import page, redirect, sequence, status
 
 
@@ -118,3 +121,21 @@ async def test_only_failed_urls_are_retried(crawl, serve):
     ran = await crawl("site", start_url=site.url(), RETRY_FAILED=1)
     assert site.log.targets(robots=False) == ["/bad", "/ok2"]
     assert (ran.targets, ran.row("/bad")["status"]) == (["/", "/bad", "/ok", "/ok2"], 200)
+
+
+@ensureDeferred
+async def test_a_search_that_finds_nothing_stale_lets_a_lease_be_renewed(crawl, serve, monkeypatch):
+    site = serve({"/": page("/1", "/2", "/3", "/4"), "*": page()})
+    await crawl("site", start_url=site.url())
+    records, took_a_break = SqliteReader.records, []
+
+    def watched(self, *states):
+        other_work = asyncio.Event()
+        asyncio.get_running_loop().call_soon(other_work.set)
+        yield from records(self, *states)
+        took_a_break.append(other_work.is_set())
+
+    monkeypatch.setattr(SqliteReader, "records", watched)
+    monkeypatch.setattr(opening, "_BATCH", 2)
+    await crawl("site", start_url=site.url(), RECRAWL_AFTER="7d")
+    assert took_a_break[:2] == [True, True]

@@ -123,8 +123,10 @@ class RedisFrontier:
         return await self._originals.find(content_hashes)
 
     async def finish(self, outcomes: Sequence[Outcome], hosts: Sequence[HostState]) -> list[bool]:
+        # A host's state is of the hold that we have now, not of one taken while this call waits.
+        held = [(h, s) for s in hosts if (h := self._holds.of(s.host)) and s.host in h.hosts]
         async with self._as_holder:
-            stored = await self._commit(outcomes, hosts)
+            stored = await self._commit(outcomes, held)
         await self._originals.offer(
             outcome.visit.capture
             for outcome, was_stored in zip(outcomes, stored, strict=True)
@@ -193,7 +195,9 @@ class RedisFrontier:
                     hold.hosts.add(state.host)
         return grants
 
-    async def _commit(self, outcomes: Sequence[Outcome], hosts: Sequence[HostState]) -> list[bool]:
+    async def _commit(
+        self, outcomes: Sequence[Outcome], hosts: Sequence[tuple[Hold, HostState]]
+    ) -> list[bool]:
         positions: defaultdict[Hold, list[int]] = defaultdict(list)
         for position, outcome in enumerate(outcomes):
             if hold := self._hold_of(outcome.lease):
@@ -203,8 +207,8 @@ class RedisFrontier:
         for hold, own in positions.items():
             records = (outcomes[position].record for position in own)
             arguments[hold] = [len(own), *(r.link.key + packing.pack_record(r) for r in records)]
-        for state in hosts:
-            if (hold := self._holds.of(state.host)) and state.host in hold.hosts:
+        for hold, state in hosts:
+            if self._holds.of(state.host) is hold:
                 set_aside = bool(state.set_aside) and state.run == self._run
                 arguments[hold] += state.host, *packing.pack_host(state), int(set_aside)
                 if set_aside:
