@@ -18,6 +18,7 @@ _PLAIN_HREF = re.compile(
     rf"((?:{PLAIN_ORIGIN})?/)?{PLAIN_PATH}(?:\?[\w.~+,=@&%/:;-]*+)?(?:#[\w.~+,=@&%/:;-]*+)?",
     re.ASCII,
 )
+_PLAIN_URL = re.compile(rf"{PLAIN_ORIGIN}/{PLAIN_PATH}(?:\?[\w.~+,=@&%/:;-]*+)?", re.ASCII)
 
 _ORIGIN = re.compile(r"[^/]*//[^/?#]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -37,6 +38,12 @@ _BARE_HOST = re.compile(
 )
 # The second branch is a password with a bare "/", "?" or "#", unless it reads as a port.
 _PASSWORD = re.compile(r"(://[^\s/:?#\[]*+:)(?:[^\s/?#]*|(?!\d*[/?#])\S{1,200}?)@")
+# A typed URL may lack its scheme or its slashes, or have a space in its password.
+_TYPED_PASSWORD = re.compile(
+    r"\A(\W{0,9}+(?:(https?:[/\\]*+)|(?!(?:https?|mailto|sips?|xmpp|javascript):))[\w.%+@-]++:)"
+    r"(?!\d*[/?#\s])(?(2)[^/?#]+|\S{1,200})@",
+    re.IGNORECASE,
+)
 
 
 def resolve(href: str, base: str, *, encoding: str = "utf-8") -> str | None:
@@ -87,6 +94,8 @@ def resolve_header(value: str, base: str) -> str | None:
 
 def repair(entry: str) -> str | None:
     """What a user typed, as a URL without fragment or credentials; None if it is no http(s) URL."""
+    if _PLAIN_URL.fullmatch(entry):
+        return entry
     url = _parse_entry(entry)
     return url and without_fragment(_split_userinfo(url)[1])
 
@@ -102,8 +111,10 @@ def credentials(entry: str) -> tuple[str, str] | None:
 
 
 def redact(text: str) -> str:
-    """Hide the password of every scheme://user:password@ in a text."""
-    return _PASSWORD.sub(r"\1***@", text) if "@" in text else text
+    """Hide the password of every scheme://user:password@, and of a user:password@ at the start."""
+    if "@" not in text:
+        return text
+    return _TYPED_PASSWORD.sub(r"\1***@", _PASSWORD.sub(r"\1***@", text))
 
 
 def unwrap(entry: str) -> str:

@@ -101,10 +101,22 @@ def test_credentials():
         ("at http://me:p@ss@a.test/@x and", "at http://me:***@a.test/@x and"),
         ("redis://:one@h/0 s3://k:t/w#o@b", "redis://:***@h/0 s3://k:***@b"),
         ("http://a.test:80/@me http://[::1]:80/@me", "http://a.test:80/@me http://[::1]:80/@me"),
+        ("me:pw@a.test/", "me:***@a.test/"),
+        ("<//me@b.test:p/w@a.test>", "<//me@b.test:***@a.test>"),
+        ("http:/me:pw@a.test/@x", "http:/me:***@a.test/@x"),
+        ("https://me:two words@a.test/", "https://me:***@a.test/"),
     ],
 )
 def test_redact(text, shown):
     assert urls.redact(text) == shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["mailto:me@a.test", "a.test:80/@me", "http:a.test/@me", "error: ask me@a.test", "me@a.test"],
+)
+def test_redact_leaves_what_is_no_password(text):
+    assert urls.redact(text) == text
 
 
 @pytest.mark.parametrize(
@@ -147,3 +159,5 @@ def test_short_cuts_and_cache_agree_with_ada(some_hrefs, page):
     for href in some_hrefs:
         url = href.strip()[:1] not in "#" and urls.resolve(href, page)
         assert base.resolve_all([href]) == ([url] if url else [])
+        # The space takes an entry off the short cut.
+        assert urls.repair(href) == urls.repair(f" {href}")

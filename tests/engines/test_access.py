@@ -53,6 +53,13 @@ def test_secrets_go_to_their_own_host_alone(engine, serve):
     assert "s3cret" not in outcome.stdout + outcome.stderr + str(outcome.csv_rows)
 
 
+def test_a_password_in_an_untidy_entry_is_not_shown(engine, serve):
+    address = serve(page()).url().removeprefix("http://")
+    outcome = engine.run([f"http:/me:s3cret@{address}", f"me:s3cret@{address}"])
+    assert set(outcome.errors()) == {f"http:/me:***@{address}", f"me:***@{address}"}
+    assert "s3cret" not in outcome.stdout + outcome.stderr
+
+
 def test_a_bad_certificate_is_not_retried_and_can_be_allowed(engine, serve, authority):
     site = serve(page(), tls=authority.server())
     [error] = engine.run([site.url()], ignore_robots=True).errors().values()
