@@ -51,6 +51,8 @@ def read(tmp_path):
         f"{A};1,5;The first\n{B};2,5;Second\n",
         f"1,{A}\n2,{B}\n",
         f"url,note\n{A}\n{B},x\n",
+        f"url,see\n{A},\n#{A},{B}\n{B},\n",
+        f'name,url\n#N/A,{A}\n# old,{A}\n#to do, later\n"#1 shop",{B}\n',
         f"referrer,URL\n{B},{A}\n{A},{B}\n",
         f"file,where\nreport.pdf,{A}\nnotes.txt,{B}\n",
         f"| Name | Link |\n|---|---|\n| One | {A} |\n| Two | {B} |\n",
@@ -66,6 +68,8 @@ def test_same_as_a_clean_list(read, text):
         [A, A, "example.test/page", "http://a.test/a b#c"],
         ["not a url", A, "Neither Is This", B],
         ["not-a-url", A],
+        ["/about", A],
+        [A, "- no url"],
         ["HTP://a.test/", A],
         ["Nothing", "Here"],
         ["http://a.test/?at=1,2", "http://a.test/?at=3,4"],
@@ -88,6 +92,7 @@ def test_lines_are_kept_as_given(read, entries):
         ("1,a.test\n2,b.test\n", ["a.test", "b.test"]),
         ("file,website\nreport.pdf,\nnotes.txt,http://b.test\n", ["http://b.test"]),
         (f"url\n{A},x\n{B},y\n", [f"{A},x", f"{B},y"]),
+        ("- a.test/one # first\n2. b.test\n", ["a.test/one", "b.test"]),
         ("name,url\n", []),
         ("", []),
     ],
@@ -117,6 +122,7 @@ def test_encodings(read, codec, word):
         (f"from,to\n{A},{B}\n", "columns 'from' and 'to' could each hold the URLs"),
         (f"{A},{B}\n{B},{A}\n", "columns 1 and 2 could each hold the URLs"),
         (f"{A},x\n{B},y\n", "',' on line 1 could end the URL or be part of it"),
+        (f"{A},x\n{B},y,z\n", "',' on line 1 could end the URL or be part of it"),
         (f'url,note\n{A},"open\n{B},x\n', "line 2 opens a quote"),
         (f'url,note\n{A},"open\n{B},"x"\n', "line 2 opens a quote"),
         (b"PK\x03\x04\x14\0", "spreadsheet.*save it as CSV"),
@@ -138,6 +144,14 @@ def test_missing_file_and_folder(tmp_path):
         list(read_url_list(str(tmp_path / "missing.txt")))
     with pytest.raises(UsageError, match="Is a directory"):
         list(read_url_list(str(tmp_path)))
+    with pytest.raises(UsageError, match=r"~\$urls\.csv: No such file"):
+        list(read_url_list("~$urls.csv"))
+
+
+def test_closed_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(UsageError, match="on standard input: it is closed"):
+        list(read_url_list("-"))
 
 
 def test_a_million_lines_stream_from_standard_input(monkeypatch):

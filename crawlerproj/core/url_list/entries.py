@@ -1,23 +1,25 @@
 """A list's entries, streamed."""
 
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.url_list.layout import Layout, find_layout, has_scheme
 from crawlerproj.core.url_list.lines import Line, ListError, read_lines
 from crawlerproj.core.url_list.rows import Row, is_blank_or_comment, read_rows
-from crawlerproj.core.urls import redact, unwrap
+from crawlerproj.core.urls import redact, repair, unwrap
 
 logger = logging.getLogger(__name__)
 
 _SAMPLE_LINES = 200
-_BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s++(?=\W?https?://)", re.IGNORECASE)
+_BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s++")
 _TRAILING_COMMENT = re.compile(r"(?<=\s)#(?:\s|$)")
 _NEXT_URL = re.compile(r"[\s,;|](?=[\"']?https?://)", re.IGNORECASE)
 
@@ -29,11 +31,7 @@ def read_url_list(source: str) -> Iterator[str]:
     """
     name = "on standard input" if source == "-" else redact(source)
     try:
-        with (
-            nullcontext(sys.stdin.buffer)
-            if source == "-"
-            else Path(source).expanduser().open("rb") as file
-        ):
+        with _open(source) as file:
             yield from _entries(read_lines(file))
     except OSError as error:
         raise UsageError(f"Cannot read the URL list {name}: {error.strerror or error}") from None
@@ -41,10 +39,20 @@ def read_url_list(source: str) -> Iterator[str]:
         raise UsageError(f"Cannot read the URL list {name}: {error}") from None
 
 
+def _open(source: str) -> AbstractContextManager[BinaryIO]:
+    if source != "-":
+        # Unlike pathlib, this takes "~name" for a file's name when there is no such user.
+        return Path(os.path.expanduser(source)).open("rb")  # noqa: PTH111
+    if sys.stdin is None:
+        raise ListError("it is closed")
+    return nullcontext(sys.stdin.buffer)
+
+
 def _entries(lines: Iterator[Line]) -> Iterator[str]:
     sample = _take_sample(lines)
     layout = find_layout(sample)
-    for row in read_rows(chain(sample, lines), layout.separator):
+    labelled = layout.header is not None and layout.column > 0
+    for row in read_rows(chain(sample, lines), layout.separator, labelled=labelled):
         if row.number < layout.first_line:
             logger.info("Line %d of the URL list is a title or header", row.number)
         elif layout.header and row.cells == layout.header.cells:
@@ -78,12 +86,17 @@ def _in_table(row: Row, layout: Layout) -> list[str]:
 
 def _in_line(text: str) -> list[str]:
     if " " in text or "\t" in text:
-        if bullet := _BULLET.match(text):
+        text = _TRAILING_COMMENT.split(text, maxsplit=1)[0]
+        if (bullet := _BULLET.match(text)) and _starts_with_url(text[bullet.end() :]):
             text = text[bullet.end() :]
-        text = unwrap(_TRAILING_COMMENT.split(text, maxsplit=1)[0])
+        text = unwrap(text)
     if text.count("://") > 1:
         urls = [url.strip(" \t,;|\"'") for url in _NEXT_URL.split(text)]
         # After a "?", a comma and another URL are part of the query.
         if has_scheme(urls[0]) and (text.split() != [text] or "?" not in urls[0]):
             return list(filter(None, urls))
     return [text]
+
+
+def _starts_with_url(text: str) -> bool:
+    return has_scheme(text) or has_scheme(text[1:]) or repair(text) is not None

@@ -124,8 +124,7 @@ def _shows_columns(row: Row, separator: str) -> bool:
 
 def _refuse_unclear_columns(rows: list[Row], separator: str) -> None:
     data = [row for row in rows if _is_url(row.cells[0])]
-    widths = {len(row.cells) for row in data}
-    if len(data) < 2 or len(widths) > 1 or widths == {1}:
+    if len(data) < 2 or any(len(row.cells) == 1 for row in data):
         return
     if not all(_GOES_ON.match(row.text[:2000]) for row in data):
         raise ListError(
@@ -174,4 +173,6 @@ def _first_line(rows: list[Row], header: Row | None) -> int:
 
 
 def _reads_as_title(text: str) -> bool:
+    if text.startswith("/") and " " not in text:
+        return False  # A path that lacks its host.
     return text.endswith(":") or text.startswith("sep=") or not text[:1].islower()

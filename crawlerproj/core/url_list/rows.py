@@ -10,6 +10,7 @@ from crawlerproj.core.urls import unwrap
 
 _MOST_LINES_IN_A_ROW = 500
 _BLANK_OR_COMMENT = re.compile(r'[\s"\u200b]*+(?:#|[\s,;|"]*+$|[\s|:=-]{3,}+$|```\w*+\s*+$)')
+_HASH_CELL = re.compile(r'\s*+"?#[^\s#].*://')
 
 
 class Row(NamedTuple):
@@ -24,11 +25,16 @@ def is_blank_or_comment(text: str) -> bool:
     return _BLANK_OR_COMMENT.match(text) is not None
 
 
-def read_rows(lines: Iterable[Line], separator: str | None) -> Iterator[Row]:
-    """Each row that is not blank or a comment. Without a separator, a line is one cell."""
+def read_rows(
+    lines: Iterable[Line], separator: str | None, *, labelled: bool = False
+) -> Iterator[Row]:
+    """Each row that is not blank or a comment. Without a separator, a line is one cell.
+
+    In a `labelled` table other cells come before the URL, and "#1" or "#N/A" starts no comment.
+    """
     lines = iter(lines)
     for line in lines:
-        if is_blank_or_comment(line.text):
+        if is_blank_or_comment(line.text) and not (labelled and _HASH_CELL.match(line.text)):
             continue
         if separator is None:
             cells = [line.text]
