@@ -10,7 +10,7 @@ from crawlerproj.core.result import ScrapeResult
 from crawlerproj.core.robots import ROBOTS_SECONDS
 from crawlerproj.core.sitemap import SitemapEntry
 from crawlerproj.core.summary import Summary
-from crawlerproj.core.urls import origin, redact
+from crawlerproj.core.urls import redact
 from threaded_baseline.rules.backlog import Backlog, Entry
 from threaded_baseline.rules.memory import Memory
 from threaded_baseline.rules.options import Options
@@ -36,11 +36,8 @@ class Scrape:
         memory = Memory(robots=RobotsCache(failure_seconds=ROBOTS_SECONDS))
         self._walker = Walker(options, memory)
         self.access = self._walker.access
-        self._backlog = Backlog()
+        self._backlog = Backlog(Entry(self._walker.admit(each), redact(each)) for each in entries)
         try:
-            for entry in entries:
-                url = self._walker.admit(entry)
-                self._backlog.add(origin(url or ""), Entry(url, redact(entry)))
             self._record = SitemapRecord(Path(options.sitemap_record)) if options.sitemap else None
         except BaseException:
             self._backlog.close()
