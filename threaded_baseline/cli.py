@@ -1,6 +1,7 @@
 """The command line that both scrapers share."""
 
 import argparse
+import io
 import logging
 import os
 import signal
@@ -11,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
-from crawlerproj.core.output import open_output, printable
+from crawlerproj.core.output import check_writable, open_output, printable
 from crawlerproj.core.progress import ProgressDisplay
 from crawlerproj.core.result import ScrapeResult
 from crawlerproj.core.url_list import read_url_list
@@ -37,6 +38,7 @@ def main(module: str, description: str | None, concurrency_flag: str, engine: En
 
 def exit_code(command: Callable[[], int]) -> int:
     """Run a command. A mistake or a fault ends it with one line."""
+    _prepare_streams()
     try:
         return command()
     except KeyboardInterrupt:
@@ -48,6 +50,14 @@ def exit_code(command: Callable[[], int]) -> int:
         return error.exit_code if isinstance(error, CrawlerError) else 1
 
 
+def _prepare_streams() -> None:
+    for name in "stdout", "stderr":
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Its encoding may lack a title's letters.
+
+
 def _scrape(arguments: argparse.Namespace, engine: Engine) -> int:
     start = time.monotonic()
     named = {"json": arguments.output_json, "csv": arguments.output_csv}
@@ -57,6 +67,9 @@ def _scrape(arguments: argparse.Namespace, engine: Engine) -> int:
         scrape = stack.enter_context(Scrape(_entries(arguments.sources), options_from(arguments)))
         if not scrape.progress().queued:
             raise UsageError("the list holds no URLs")
+        for target in targets.values():
+            if target != "-":
+                check_writable(target)  # Before the other output is emptied.
         signals = stack.enter_context(_stopping_on_signals(scrape))
         outputs = [stack.enter_context(open_output(t, format=f)) for f, t in targets.items()]
 

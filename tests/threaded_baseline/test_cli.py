@@ -39,6 +39,27 @@ def test_without_an_output_each_row_is_a_harmless_line(serve, tmp_path):
     assert stdout.startswith(f"200 {site.url()}  A\ufffd[31mB\nScrape complete in ")
 
 
+def test_a_title_that_standard_output_cannot_encode(serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    site = serve(page(title="caf&eacute;"))
+    stdout, _ = start(SCRIPTS[0], cwd=tmp_path).communicate(site.url(), timeout=60)
+    assert stdout.startswith(f"200 {site.url()}  caf?\nScrape complete in ")
+
+
+def test_closed_standard_streams(serve, tmp_path):
+    command = [sys.executable, PACKAGE / SCRIPTS[0], "--ignore-robots", serve(page()).url()]
+    closing = ["sh", "-c", '"$@" >&- 2>&-', "sh"]
+    assert subprocess.run([*closing, *command], cwd=tmp_path, timeout=60).returncode == 0
+
+
+def test_an_unwritable_output_does_not_empty_the_other(serve, tmp_path):
+    earlier = tmp_path / "rows.json"
+    earlier.write_text("[1]")
+    process = start(SCRIPTS[0], "--output-json=rows.json", "--output-csv=.", cwd=tmp_path)
+    process.communicate(serve(page()).url(), timeout=60)
+    assert (process.returncode, earlier.read_text()) == (1, "[1]")
+
+
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_signal_does_not_wait_for_a_hanging_server(script, serve, tmp_path):
     site, output = serve({"/": page(), "/hangs": hang()}), tmp_path / "rows.csv"
@@ -59,6 +80,7 @@ def test_a_signal_does_not_wait_for_a_hanging_server(script, serve, tmp_path):
     [
         (["missing.txt"], "missing.txt"),
         (["missing"], "missing"),
+        (["me:s3cret@a.test/"], "me:***@a.test/"),
         (["empty.txt"], "no URLs"),
         (["empty.txt", "--output-csv", "./empty.txt"], "it is also a list"),
         (["a.test", "--output-csv=-", "--output-json=-"], "the other output"),
