@@ -47,8 +47,8 @@ def _arguments() -> argparse.Namespace:
     add("--json", action="store_true", help="print JSON instead of text")
     add("--chart", type=Path, metavar="FILE.svg", help="also draw the total times")
     arguments = parser.parse_args()
-    if arguments.runs < 1:
-        raise UsageError("--runs must be at least 1")
+    if min(arguments.runs, arguments.pages) < 1:
+        raise UsageError("--runs and --pages must be at least 1")
     if arguments.chart and arguments.chart.suffix.lower() != ".svg":
         raise UsageError("the chart is an SVG, so its name must end in .svg")
     return arguments

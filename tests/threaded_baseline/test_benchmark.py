@@ -10,7 +10,8 @@ from crawlerproj.core.result import ScrapeResult
 from threaded_baseline import benchmark
 from threaded_baseline.comparison import text
 from threaded_baseline.comparison.figures import Report, compare, differing_urls, figures
-from threaded_baseline.comparison.running import Run
+from threaded_baseline.comparison.running import Run, run_engine
+from threaded_baseline.rules.options import Options
 
 ROWS = [ScrapeResult(f"u{ms}", 200, "T", 1, [], None, "", ms) for ms in range(101)]
 FAILED = ScrapeResult("dead", None, None, 0, [], "ConnectionError: refused", "", 9999)
@@ -43,6 +44,13 @@ def test_rows_differ_by_content_and_count_but_not_by_time_or_error_detail():
     assert differing_urls([rows, alike]) == []
     unlike = [replace(ROWS[0], word_count=2), ROWS[1], ROWS[1], ROWS[2], FAILED]
     assert differing_urls([rows, alike, unlike]) == ["u0", "u1"]
+
+
+def test_an_engine_gets_the_entries_as_they_were_read(serve):
+    site = serve(404)
+    entries = ["No URL", site.url("/a,b"), site.url('/c,"d"')]
+    run = run_engine("threads", entries, Options(domain_delay=0))
+    assert sorted(row.url for row in run.rows) == sorted(entries)
 
 
 def test_a_real_run_on_the_sample_site(tmp_path):

@@ -1,5 +1,6 @@
 """One run of one engine, in a fresh process."""
 
+import csv
 import json
 import os
 import subprocess
@@ -39,7 +40,9 @@ class Run:
 def run_engine(engine: str, entries: list[str], options: Options) -> Run:
     paths = filter(None, [os.environ.get("PYTHONPATH"), str(_ROOT)])
     with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
-        Path(folder, "urls.txt").write_text("\n".join(entries), encoding="utf-8")
+        # As a table's column, so that no entry is taken for a title or split at a comma.
+        with Path(folder, "urls.txt").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, "excel-tab").writerows([("line", "url"), *enumerate(entries, 1)])
         done = subprocess.run(
             [sys.executable, "-S", "-c", MEASURE, sys.executable, *_arguments(engine, options)],
             cwd=folder,
