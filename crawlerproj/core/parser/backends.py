@@ -1,8 +1,8 @@
 """Choosing the library that parses."""
 
-from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from typing import Protocol, cast
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.parser.content import Content
@@ -10,10 +10,18 @@ from crawlerproj.core.parser.content import Content
 _MODULES = {"html.parser": "stdlib", "lexbor": "lexbor"}
 
 
+class Backend(Protocol):
+    """What each back end's module has."""
+
+    def read(self, flat: str) -> Content: ...
+
+    def read_with_labels(self, flat: str) -> tuple[Content, list[str]]: ...
+
+
 def choose_backend(name: str) -> str:
     """The back end that a name stands for: "auto" is lexbor if that is installed."""
     if name != "auto":
-        reader(name)
+        load_backend(name)
         return name
     try:
         return choose_backend("lexbor")
@@ -22,15 +30,13 @@ def choose_backend(name: str) -> str:
 
 
 @cache
-def reader(name: str) -> Callable[[str], Content]:
-    """A back end's `read`. Its library is imported on first use."""
+def load_backend(name: str) -> Backend:
+    """Its library is imported on first use."""
     if name == "auto":
-        return reader(choose_backend(name))
+        return load_backend(choose_backend(name))
     if name not in _MODULES:
         raise UsageError(f"Unknown HTML parser {name!r}: use auto, html.parser or lexbor")
     try:
-        module = import_module(f"{__package__}.{_MODULES[name]}")
+        return cast(Backend, import_module(f"{__package__}.{_MODULES[name]}"))
     except ImportError:
         raise UsageError("the lexbor parser needs the `fast` extra: crawlerproj[fast]") from None
-    read: Callable[[str], Content] = module.read
-    return read

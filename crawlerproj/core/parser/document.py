@@ -6,7 +6,7 @@ from typing import TypedDict, TypeVar
 
 from crawlerproj.core.errors import describe
 from crawlerproj.core.failures import FailureKind, failure
-from crawlerproj.core.parser.backends import reader
+from crawlerproj.core.parser.backends import load_backend
 from crawlerproj.core.parser.content import Content
 from crawlerproj.core.parser.flatten import flatten
 from crawlerproj.core.parser.links import Base, refresh_target
@@ -47,7 +47,7 @@ def read_document(
     html: str, base_url: str, *, backend: str = "auto", encoding: str = "utf-8"
 ) -> Document:
     """Read a page. Raises FetchError if it passes a limit or the back end fails."""
-    content = _parse(html, reader(backend))
+    content = _parse(html, load_backend(backend).read)
     base = _base(content, base_url, encoding)
     urls = base.resolve_all(content.hrefs)
     followed = urls + base.resolve_all(_other_hrefs(content))
@@ -59,11 +59,11 @@ def read_document(
     )
 
 
-def anchors(html: str, base_url: str, *, encoding: str = "utf-8") -> list[tuple[str, str]]:
+def anchors(
+    html: str, base_url: str, *, backend: str = "auto", encoding: str = "utf-8"
+) -> list[tuple[str, str]]:
     """Each URL of `Document.follow`, with the first link text that the page gives it, or ""."""
-    from crawlerproj.core.parser.stdlib import read_with_labels
-
-    content, labels = _parse(html, read_with_labels, anchor_ends=True)
+    content, labels = _parse(html, load_backend(backend).read_with_labels, anchor_ends=True)
     base = _base(content, base_url, encoding)
     unlabelled = [(href, "") for href in _other_hrefs(content)]
     found: dict[str, str] = {}

@@ -63,7 +63,7 @@ def read_archive(
 def _find_links(page: _ArchivedPage, problems: Problems, *, likely: bool) -> bool:
     """Whether the page links to any problem."""
     try:
-        # Link text needs the slow parser, so the fast one first says whether any is wanted.
+        # With lexbor, links cost less without their text: first see whether any is wanted.
         if not likely and choose_backend("auto") == "lexbor":
             document = read_document(page.html, page.url, encoding=page.encoding)
             if not any(map(problems.is_reached_by, document.follow)):

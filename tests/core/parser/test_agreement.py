@@ -115,7 +115,9 @@ def test_generated_syntax_reads_as_in_a_browser():
 
 def test_generated_tag_soup():
     for html in generated(SYNTAX + STRUCTURE, 4000):
-        assert [url for url, _ in anchors(html, PAGE)] == read_with_both(html).follow, html
+        labelled = anchors(html, PAGE, backend="lexbor")
+        assert anchors(html, PAGE, backend="html.parser") == labelled, html
+        assert [url for url, _ in labelled] == read_with_both(html).follow, html
 
 
 @settings(derandomize=True, deadline=None, database=None)

@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -192,7 +193,9 @@ def test_limits(read, monkeypatch, limit, html, error):
 
 
 def test_a_failing_back_end_is_a_parse_error(read, monkeypatch):
-    monkeypatch.setattr(document, "reader", lambda name: lambda flat: 1 / 0)
+    monkeypatch.setattr(
+        document, "load_backend", lambda name: SimpleNamespace(read=lambda _: 1 / 0)
+    )
     with pytest.raises(FetchError, match=r"^ParseError: ZeroDivisionError"):
         read("<p>")
 
@@ -215,8 +218,8 @@ def test_choosing_a_back_end():
 def test_without_the_fast_extra(monkeypatch, request):
     monkeypatch.setitem(sys.modules, "selectolax.lexbor", None)
     monkeypatch.delitem(sys.modules, "crawlerproj.core.parser.lexbor", raising=False)
-    backends.reader.cache_clear()
-    request.addfinalizer(backends.reader.cache_clear)
+    backends.load_backend.cache_clear()
+    request.addfinalizer(backends.load_backend.cache_clear)
     assert choose_backend("auto") == "html.parser"
     assert parse_page("one two", PAGE)["word_count"] == 2
     with pytest.raises(UsageError, match="`fast` extra"):
