@@ -46,6 +46,9 @@ class JobCommand(ScrapyCommand):
     requires_crawler_process = False
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            # Unwinding removes a half-written output.
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
         with one_line_errors():
             reject_unknown_options(args)
             if len(args) != 1:

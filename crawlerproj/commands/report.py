@@ -46,8 +46,8 @@ class Command(JobCommand):
         from crawlerproj.frontier.jobs import read_job
         from crawlerproj.report.site import broken_lines, closing_lines, write_report
 
-        if not opts.output:
-            raise UsageError("name the page to write: -O report.html")
+        if opts.output != "-" and not (opts.output or "").lower().endswith((".html", ".htm")):
+            raise UsageError("name the HTML page to write: -O report.html")
         assert self.settings is not None
         s3 = S3Options.from_settings(self.settings.get)
         with closing(read_job(job)) as reader:

@@ -48,8 +48,9 @@ def _draft(name: str) -> Iterator[Destination]:
     target = Path(name).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-    stream = draft.open("xb")
+    stream = None
     try:
+        stream = draft.open("xb")
         yield Destination(stream, name, draft)
         stream.close()
         with draft.open("rb") as written:
@@ -59,5 +60,6 @@ def _draft(name: str) -> Iterator[Destination]:
         draft.replace(target)
     finally:
         with suppress(OSError):
-            stream.close()
+            if stream:
+                stream.close()
         draft.unlink(missing_ok=True)

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 
 import pytest
@@ -43,6 +44,21 @@ def test_a_mistake_gets_one_line(job, tmp_path, args, code, message):
     assert line.startswith(f"error: {message}")
     assert done.returncode == code
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_export_leaves_the_earlier_file_alone(tmp_path, stop):
+    job = Job(tmp_path / "job")
+    for number in range(2000):
+        job.visit(f"/{number}", prose(number))
+    output = tmp_path / "out" / "rows.jsonl"
+    output.parent.mkdir()
+    output.write_text("earlier")
+    with start_scrapy("export", job.save(), "-O", output, "--text") as export:
+        wait_until(lambda: list(output.parent.glob(".*.part")))
+        export.send_signal(stop)
+        assert (export.stderr.read(), export.wait()) == ("", 128 + stop)
+    assert [path.read_text() for path in output.parent.iterdir()] == ["earlier"]
 
 
 def test_a_running_job_is_exported(serve, tmp_path):

@@ -61,12 +61,20 @@ def test_a_list(serve, run):
     assert '"list entry"' in done.stdout
 
 
-def test_blocked_urls_do_not_fail_the_report_but_an_unwritable_file_does(serve, run):
+def test_blocked_urls_do_not_fail_the_report_but_an_unwritable_file_does(serve, run, tmp_path):
     site = serve({"/": page("/staff"), "/staff": 403})
     run("crawl", "site", "-a", f"start_url={site.url()}", *QUICK)
     assert run("report", "job", "-O", "report.html", "--fail-on-broken").returncode == 0
-    done = run("report", "job", "-O", "job")
-    assert (done.returncode, done.stderr) == (1, "error: cannot write job: Is a directory\n")
+    (tmp_path / "a.html").mkdir()
+    done = run("report", "job", "-O", "a.html")
+    assert (done.returncode, done.stderr) == (1, "error: cannot write a.html: Is a directory\n")
+
+
+def test_the_report_replaces_only_an_html_file(serve, run):
+    site = serve({"/": page()})
+    run("crawl", "site", "-a", f"start_url={site.url()}", *QUICK)
+    assert run("report", "job", "-O", "job/job.sqlite").returncode == 2
+    assert json.loads(run("status", "job", "--json").stdout)["state"] == "finished"
 
 
 @pytest.mark.parametrize("args", [("report", "nowhere", "-O", "r.html"), ("report", "job")])
