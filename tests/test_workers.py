@@ -251,3 +251,13 @@ def test_a_worker_says_when_it_joined_too_late_to_retry(serve, own_redis, fleet_
     retrying.assert_exit(0, "again")
     assert "joined a run" not in retrying.output("again") + fleet.output("first")
     assert [each.path for each in retrying.requests("again")] == ["/robots.txt", "/gone"]
+
+
+def test_a_shared_crawl_without_a_store_does_not_begin(serve, own_redis, tmp_path):  # noqa: F811
+    site, url = serve({"/": page()}), own_redis().url()
+    start = f"start_url={site.url()}"
+    done = scrapy("crawl", "site", "-a", start, *settings(FRONTIER_URL=url), cwd=tmp_path)
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("error: a shared crawl needs CONTENT_STORE")
+    assert not site.log.hits()
+    assert "State:        stopped" in scrapy("status", url).stdout

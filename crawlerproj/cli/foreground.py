@@ -17,7 +17,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import BaseSettings
 
 from crawlerproj.cli.base import complain
-from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.output import printable
 from crawlerproj.core.urls import redact
 from crawlerproj.frontier.jobs import is_shared
@@ -65,7 +65,9 @@ class ForegroundRun:
         if isinstance(error, CrawlerError) and isinstance(error.__cause__, BrokenPipeError):
             raise error.__cause__
         exit_code = complain(error) if error else 0
-        if crawl and crawl.command and (not crawl.done or crawl.counts.get("waiting")):
+        unfinished = crawl and (not crawl.done or crawl.counts.get("waiting"))
+        # After bad usage, the same command would fail again.
+        if crawl and crawl.command and unfinished and not isinstance(error, UsageError):
             print(f"To carry on: {crawl.command}", file=sys.stderr)
         return 128 + self._signal if self._signal else exit_code
 

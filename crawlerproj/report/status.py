@@ -24,13 +24,14 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
     hosts = list(reader.hosts())
     busiest = heapq.nsmallest(_HOSTS_SHOWN, hosts, key=_most_waiting_first)
     held = [(state, count) for state, count in hosts if hold_of(state, notes)]
+    finished = not waiting and any(labels.values())  # Without any URL, it failed before its seeds.
     return {
         "version": FORMAT_VERSION,
         "job": redact(job),
         "spider": notes.get("spider"),
         "start": notes.get("start"),
         "command": notes.get("command"),
-        "state": "running" if workers else "stopped" if waiting else "finished",
+        "state": "running" if workers else "finished" if finished else "stopped",
         "counts": {
             "total": sum(labels.values()),
             "succeeded": labels.get("succeeded", 0),
