@@ -33,10 +33,17 @@ _SECRET_IN_LOG = re.compile(rf"('{_SECRET_NAME}': ).*?(?=,\n '|\}}$)", re.DOTALL
 def resume_command(arguments: Iterable[str], settings: BaseSettings, job: str) -> str:
     """The command that carries this job on, with its secrets starred out."""
     program = "scrapy" if "scrapy" in Path(sys.argv[0]).parts[-2:] else "crawlerproj"
-    words = [_SECRET_ARGUMENT.sub(r"\1***", redact(argument)) for argument in arguments]
+    words = [_without_secrets(argument) for argument in arguments]
     if not is_shared(job) and not settings["JOBDIR"]:
         words += ["-s", f"JOBDIR={job}"]
     return printable(shlex.join([program, *words]))
+
+
+def _without_secrets(argument: str) -> str:
+    name, equals, value = argument.partition("=")
+    if name in ("urls", "-aurls"):  # An entry may have a password and no scheme.
+        return name + equals + " ".join(map(redact, value.split()))
+    return _SECRET_ARGUMENT.sub(r"\1***", redact(argument))
 
 
 class ForegroundRun:

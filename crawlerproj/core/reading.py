@@ -1,5 +1,6 @@
 """From a response to a row, the same way in every engine."""
 
+from crawlerproj.core.apart import call_apart
 from crawlerproj.core.backoff import retry_after
 from crawlerproj.core.charset import decode_html, looks_like_html
 from crawlerproj.core.content_coding import decode_body
@@ -10,6 +11,8 @@ from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import ScrapeResult, timestamp
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
+HUGE_PAGE_BYTES = 2 * 1024 * 1024
+"""Larger pages are parsed in a process of their own."""
 
 
 def check_status(reply: Reply) -> None:
@@ -38,13 +41,21 @@ def html_body(reply: Reply, *, max_size: int, timeout: float) -> bytes | None:
 
 def read_page(reply: Reply, html: bytes, *, backend: str = "auto") -> Document:
     """Parse what `html_body` gave. Any failure is a `FetchError` with the response's status."""
+    page = (html, reply.content_type, reply.url, backend)
+    outcome = call_apart(_parse, *page) if len(html) > HUGE_PAGE_BYTES else _parse(*page)
+    if isinstance(outcome, FetchError):
+        raise FetchError(outcome.text, status=reply.status) from outcome
+    return outcome
+
+
+def _parse(html: bytes, content_type: str | None, url: str, backend: str) -> Document | FetchError:
     try:
-        text, encoding = decode_html(html, reply.content_type)
-        return read_document(text, reply.url, backend=backend, encoding=encoding)
+        text, encoding = decode_html(html, content_type)
+        return read_document(text, url, backend=backend, encoding=encoding)
     except FetchError as error:
-        raise FetchError(error.text, status=reply.status) from error
+        return error
     except Exception as error:
-        raise failure(FailureKind.PARSE, describe(error), status=reply.status) from error
+        return failure(FailureKind.PARSE, describe(error))
 
 
 def page_row(url: str, status: int, document: Document | None, duration_ms: int) -> ScrapeResult:

@@ -1,10 +1,11 @@
 """Making finished pages safe, in batches."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from crawlerproj.archive.writer import ArchiveWriter, Exchange
 from crawlerproj.frontier.model import HostState, Link, Outcome
@@ -18,7 +19,7 @@ _MAX_PAGES = 200
 _MAX_PAGES_IN_SLOW_BATCHES = 4000
 """An object store takes a file per batch, and small files are dear."""
 _MAX_BYTES = 128 * 1024 * 1024
-_LINKS_PER_CALL = 2000
+LINKS_PER_CALL = 2000
 
 
 @dataclass(slots=True)
@@ -57,7 +58,7 @@ class Committer:
         self._max_pages = _MAX_PAGES if self._seconds < 1 else _MAX_PAGES_IN_SLOW_BATCHES
         # Not the loop's default executor, where a large page being parsed could hold us up.
         self._archive_thread = ThreadPoolExecutor(1, "archive")
-        self._links: list[Link] = []
+        self._links: list[Iterable[Link]] = []
         self._hosts: dict[str, HostState] = {}
         self._adding = asyncio.Lock()
         self._batch: list[Finished] = []
@@ -75,7 +76,7 @@ class Committer:
     def full(self) -> bool:
         return self._unstored >= self._max_pages or self._unstored_bytes >= _MAX_BYTES
 
-    def submit(self, finished: Finished, links: list[Link]) -> None:
+    def submit(self, finished: Finished, links: Iterable[Link]) -> None:
         if self._archive is None:
             finished.exchange = None
         self._batch.append(finished)
@@ -85,7 +86,7 @@ class Committer:
         if len(self._batch) >= self._max_pages // 2 or self._unstored_bytes >= _MAX_BYTES // 2:
             self._due.set()
         if links:
-            self._links += links
+            self._links.append(links)
             self._on_urgent()
 
     def submit_host(self, state: HostState) -> None:
@@ -111,15 +112,15 @@ class Committer:
     async def add_links(self) -> None:
         """Links go ahead of their pages, so that the crawl does not wait for the archive."""
         async with self._adding:
-            links, self._links = self._links, []
-            try:
-                for start in range(0, len(links), _LINKS_PER_CALL):
-                    if start:
+            links, self._links = chain.from_iterable(self._links), []
+            while some := list(islice(links, LINKS_PER_CALL)):
+                try:
+                    await self._frontier.add(some)
+                    if len(some) == LINKS_PER_CALL:
                         await asyncio.sleep(0)
-                    await self._frontier.add(links[start : start + _LINKS_PER_CALL])
-            except BaseException:
-                self._links[:0] = links
-                raise
+                except BaseException:
+                    self._links[:0] = some, links
+                    raise
 
     async def run(self) -> None:
         """Store batches until `finish` is called and all is stored."""

@@ -2,8 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from crawlerproj.archive.writer import Exchange
@@ -14,7 +15,7 @@ from crawlerproj.frontier.dispatcher import Dispatcher
 from crawlerproj.frontier.fetch import Fetch
 from crawlerproj.frontier.model import Link, Outcome, Visit
 from crawlerproj.frontier.robots_gate import RobotsGate
-from crawlerproj.run.committer import Committer, Finished
+from crawlerproj.run.committer import LINKS_PER_CALL, Committer, Finished
 from crawlerproj.run.discovery import Discovery
 from crawlerproj.run.plan import Plan
 
@@ -76,8 +77,8 @@ class Recorder:
         visit.etag = visit.last_modified = None
         links = self._links(fetch, visit, ())
         if sitemap is not None:
-            links += self._discovery.links(source, (page.url for page in sitemap.pages))
-            links += self._discovery.sitemaps(source, sitemap.sitemaps)
+            pages = self._discovered(source, [page.url for page in sitemap.pages])
+            links = chain(links, pages, self._discovery.sitemaps(source, sitemap.sitemaps))
             visit.never_changing = [
                 page.url for page in sitemap.pages if page.never_changes
             ] or None
@@ -116,10 +117,10 @@ class Recorder:
                 visit.last_modified = reply.header("last-modified")
         return visit
 
-    def _links(self, fetch: Fetch, visit: Visit, follow: Sequence[str]) -> list[Link]:
+    def _links(self, fetch: Fetch, visit: Visit, follow: Sequence[str]) -> Iterable[Link]:
         assert fetch.lease is not None
         source = fetch.lease.link
-        links = self._discovery.links(source, follow) if self._plan.follows_links else []
+        links = []
         if visit.location:
             target = self._discovery.redirect(source, visit.location)
             visit.next_key = target.key.hex()
@@ -128,13 +129,21 @@ class Recorder:
                 logger.warning("%s redirects to %s: crawling that host", source.url, target.host)
         if self._plan.sitemap and visit.status is not None:
             links += self._discovery.sitemaps_of_origin(source, self._robots.sitemaps(fetch))
-        return links
+        found = self._discovered(source, follow if self._plan.follows_links else ())
+        return chain(found, links) if links else found
+
+    def _discovered(self, source: Link, urls: Sequence[str]) -> Iterable[Link]:
+        """A long list is made as it is stored, in parts, so that other requests do not wait."""
+        if len(urls) <= LINKS_PER_CALL:
+            return self._discovery.links(source, urls)
+        parts = (urls[at : at + LINKS_PER_CALL] for at in range(0, len(urls), LINKS_PER_CALL))
+        return chain.from_iterable(self._discovery.links(source, part) for part in parts)
 
     def _finish(
         self,
         fetch: Fetch,
         visit: Visit,
-        links: list[Link],
+        links: Iterable[Link],
         *,
         skip_reason: str | None = None,
         unchanged: bool = False,

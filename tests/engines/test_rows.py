@@ -6,9 +6,23 @@ from dataclasses import fields
 
 import pytest
 
+from crawlerproj.core.parser.document import MAX_TAGS
+from crawlerproj.core.reading import HUGE_PAGE_BYTES
 from crawlerproj.core.result import ScrapeResult
 from tests.engines.engine import NAMES, Engine
 from tests.support import drip, hang, page, raw, redirect, wait_until
+
+
+def test_huge_pages_are_read_by_the_same_rules(engine, serve):
+    words = HUGE_PAGE_BYTES // 4
+    site = serve(
+        {"/long": page("/a", title="Grüße", text="word " * words), "/tags": "<" * (MAX_TAGS + 1)}
+    )
+    outcome = engine.run([site.url("/long"), site.url("/tags")])
+    long, tags = outcome.row(site.url("/long")), outcome.row(site.url("/tags"))
+    assert (long["title"], long["word_count"]) == ("Grüße", words)
+    assert long["links_found"] == [site.url("/a")]
+    assert (tags["status"], tags["error"]) == (200, "Too large: more than 4,000,000 tags")
 
 
 def test_a_mixed_list_gives_the_same_rows_in_every_engine(serve, tmp_path):

@@ -3,6 +3,7 @@
 from pytest_twisted import ensureDeferred
 
 from crawlerproj.core.result import FIELDS
+from crawlerproj.run.committer import LINKS_PER_CALL
 from tests.support import page, redirect, status
 
 
@@ -34,6 +35,15 @@ async def test_links_past_the_reported_hundred_are_followed(crawl, serve):
     assert len(ran.row("/")["links_found"]) == 100
     assert site.log.hits()["/150"] == 1
     assert len(ran.rows) == 151
+
+
+@ensureDeferred
+async def test_every_link_of_a_very_long_list_is_accounted_for(crawl, serve):
+    links = [f"/{n}" for n in range(2 * LINKS_PER_CALL + 1)]
+    site = serve({"/": page(*links), "*": page()})
+    ran = await crawl("site", start_url=site.url(), deny=r"/\d*[1-9]0{0,2}$")
+    assert ran.targets == ["/", "/0", "/1000", "/2000", "/3000", "/4000"]
+    assert len(ran.skips) == len(links) - 5
 
 
 @ensureDeferred
