@@ -23,8 +23,7 @@ _AGE = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw]?)")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _TRUTH = {"1": True, "true": True, "yes": True, "on": True}
 _TRUTH |= {"0": False, "false": False, "no": False, "off": False}
-_SCRAPYS_NUMBERS = (
-    "CLOSESPIDER_TIMEOUT",
+_SCRAPYS_INTEGERS = (
     "CLOSESPIDER_ITEMCOUNT",
     "CLOSESPIDER_ERRORCOUNT",
     "CLOSESPIDER_PAGECOUNT",
@@ -77,10 +76,12 @@ class Options:
             return parse_switch(name, settings[name])
 
         usual = Pace(number("DOWNLOAD_DELAY"), whole("CONCURRENT_REQUESTS_PER_DOMAIN", 1))
-        for name in _SCRAPYS_NUMBERS:
+        number("CLOSESPIDER_TIMEOUT")
+        for name in _SCRAPYS_INTEGERS:
+            whole(name)
             try:
-                (settings.getfloat if name == "CLOSESPIDER_TIMEOUT" else settings.getint)(name)
-            except (TypeError, ValueError):
+                settings.getint(name)  # Stricter than ours: it refuses "1e3".
+            except ValueError:
                 raise UsageError(f"{name} must be a whole number, not {settings[name]!r}") from None
         own_headers = settings.getpriority("DEFAULT_REQUEST_HEADERS")
         return cls(
