@@ -10,7 +10,7 @@ from crawlerproj.archive.near_duplicates import NearDuplicateIndex
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.failures import FetchError
-from crawlerproj.core.parser import anchors, choose_backend, read_document
+from crawlerproj.core.parser import anchors
 from crawlerproj.core.reply import Reply
 from crawlerproj.frontier.jobs import rows
 from crawlerproj.frontier.model import Record
@@ -46,13 +46,11 @@ def read_archive(
 ) -> None:
     """Give `problems` their links, and `compared` its near-duplicates, in one pass."""
     seen_hashes: set[str] = set()
-    found = False
     with closing(NearDuplicateIndex()) as near:
         for record in filter(is_html_page, reader.records()):
             page = _read(record, bodies)
             if page and problems:
-                # A broken link in a menu is on every page, so the last page is a good guess.
-                found = _find_links(page, problems, likely=found)
+                _find_links(page, problems)
             if page and compared and page.content_hash not in seen_hashes:
                 seen_hashes.add(page.content_hash)
                 mark = fingerprint(page.html)
@@ -60,19 +58,11 @@ def read_archive(
                     compared.add_resemblance(page.content_hash, other)
 
 
-def _find_links(page: _ArchivedPage, problems: Problems, *, likely: bool) -> bool:
-    """Whether the page links to any problem."""
+def _find_links(page: _ArchivedPage, problems: Problems) -> None:
     try:
-        # With lexbor, links cost less without their text: first see whether any is wanted.
-        if not likely and choose_backend("auto") == "lexbor":
-            document = read_document(page.html, page.url, encoding=page.encoding)
-            if not any(map(problems.is_reached_by, document.follow)):
-                return False
-        links = anchors(page.html, page.url, encoding=page.encoding)
+        problems.add_links(page.url, anchors(page.html, page.url, encoding=page.encoding))
     except FetchError as error:
         raise CrawlerError(f"{page.url}: {error.text}") from error
-    problems.add_links(page.url, links)
-    return any(problems.is_reached_by(url) for url, _ in links)
 
 
 def _read(record: Record, bodies: Bodies) -> _ArchivedPage | None:

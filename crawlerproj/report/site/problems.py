@@ -65,9 +65,6 @@ class Problems:
         remark = "" if first.link.url == url else f"redirected from {first.link.url}"
         self._entrances[first.link.key] = _Entrance(problem, first.link, remark)
 
-    def is_reached_by(self, url: str) -> bool:
-        return self._entrance_at(url) is not None
-
     def add_links(self, page: str, anchors: Iterable[tuple[str, str]]) -> None:
         for url, text in anchors:
             if entrance := self._entrance_at(url):
