@@ -1,40 +1,17 @@
 """Running a crawler as a fresh process, and what it cost."""
 
 import os
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from crawlerproj.core.errors import CrawlerError
-from threaded_baseline.comparison.running import MAXRSS_BYTES, MEASURE
+from threaded_baseline.comparison.cost import Cost, cost_of
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    peak_bytes: int
-
-
 def measure(name: str, command: Sequence[str], folder: Path) -> Cost:
-    """Run `command`, whose program is given by its path, in `folder`."""
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", MEASURE, *command],
-        cwd=folder,
-        env=environment(),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        last_lines = " ".join(done.stderr.splitlines()[-2:])
-        raise CrawlerError(f"{name} failed: {last_lines}")
-    seconds, cpu_seconds, maxrss = map(float, done.stdout.split())
-    return Cost(seconds, cpu_seconds, int(maxrss) * MAXRSS_BYTES)
+    return cost_of(name, command, folder, environment())
 
 
 def environment() -> dict[str, str]:

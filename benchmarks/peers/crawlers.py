@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness.processes import Cost, measure, our_crawl, peak_bytes_of, setting_flags
+from benchmarks.harness.processes import measure, our_crawl, peak_bytes_of, setting_flags
 from benchmarks.harness.servers import Server, program
 from benchmarks.peers.install import PEER_PYTHON
+from threaded_baseline.comparison.cost import Cost
 
 CONCURRENCY = 32
 _ROWS = "rows.jsonl"

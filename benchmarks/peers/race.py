@@ -9,12 +9,13 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness.console import progress
-from benchmarks.harness.processes import Cost, cpu_seconds_of
+from benchmarks.harness.processes import cpu_seconds_of
 from benchmarks.harness.servers import sample_server
 from benchmarks.peers.crawlers import CRAWLERS, Crawler
 from benchmarks.peers.workloads import Workload
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.samplesite import SampleWeb
+from threaded_baseline.comparison.cost import Cost
 
 USUAL_RUNS = 3
 LONG_RUN_SECONDS = 45

@@ -10,13 +10,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from benchmarks.harness.console import progress
-from benchmarks.harness.processes import Cost, measure, our_crawl
+from benchmarks.harness.processes import measure, our_crawl
 from benchmarks.harness.servers import sample_server
 from benchmarks.scale.bloom import AddCosts, time_adding
 from benchmarks.scale.filling import fill
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.samplesite import SampleWeb
 from crawlerproj.samplesite.pages import Pages
+from threaded_baseline.comparison.cost import Cost
 
 _BLOOM_PAGES = 5000
 _POLITE_RATE = 10_000

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.harness.processes import Cost, measure
+from benchmarks.harness.processes import measure
 from benchmarks.harness.servers import Request, sample_server
 from benchmarks.peers import chart, polite, race, tables
 from benchmarks.peers.crawlers import CRAWLERS, Crawler
@@ -16,6 +16,7 @@ from benchmarks.peers.workloads import Workload, workload
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.samplesite import SampleWeb
 from crawlerproj.samplesite.pages import Pages
+from threaded_baseline.comparison.cost import Cost
 
 WEB = SampleWeb(pages=4)
 PATHS = [Pages(WEB, 80).path(page).decode() for page in range(WEB.pages)]
