@@ -7,8 +7,8 @@ import asyncio
 import threading
 from typing import Self, Unpack
 
+from crawlerproj.core.huge_pages import read_page_of_any_size
 from crawlerproj.core.parser import Document
-from crawlerproj.core.reading import read_page
 from crawlerproj.core.urls import hostname
 from threaded_baseline.common.downloads import Download
 from threaded_baseline.common.options import ScraperKeywords, options_of
@@ -37,7 +37,7 @@ class HttpLinks:
     def getUrls(self, url: str) -> list[str]:
         download = _SameHostDownload.of_entry(self._scraper.visitor, url)
         reply, html = self._scraper.fetch(download)
-        return download.links(None if html is None else read_page(reply, html))
+        return download.links(None if html is None else read_page_of_any_size(reply, html))
 
 
 class AsyncHttpLinks:

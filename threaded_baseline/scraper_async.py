@@ -14,8 +14,9 @@ from weakref import WeakKeyDictionary
 import aiohttp
 
 from crawlerproj.core.failures import FetchError
+from crawlerproj.core.huge_pages import read_page_of_any_size
 from crawlerproj.core.parser import Document
-from crawlerproj.core.reading import error_row, invalid_url, page_row, read_page
+from crawlerproj.core.reading import error_row, invalid_url, page_row
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import ScrapeResult
 from crawlerproj.politeness.robots import RobotsRules
@@ -101,8 +102,8 @@ class AsyncScraper:
 
 async def parse(reply: Reply, html: bytes) -> Document:
     if len(html) > _QUICK_BYTES:
-        return await asyncio.to_thread(read_page, reply, html)
-    return read_page(reply, html)
+        return await asyncio.to_thread(read_page_of_any_size, reply, html)
+    return read_page_of_any_size(reply, html)
 
 
 async def scrape_backlog(backlog: Backlog, on_result: OnResult) -> None:

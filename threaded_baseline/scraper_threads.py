@@ -15,7 +15,8 @@ from typing import Unpack
 import requests
 
 from crawlerproj.core.failures import FetchError
-from crawlerproj.core.reading import error_row, invalid_url, page_row, read_page
+from crawlerproj.core.huge_pages import read_page_of_any_size
+from crawlerproj.core.reading import error_row, invalid_url, page_row
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import ScrapeResult
 from crawlerproj.politeness.robots import RobotsRules
@@ -48,7 +49,7 @@ class ThreadScraper:
         """Fetch and parse. A URL that fails gives a row too."""
         try:
             reply, html = self.fetch(download)
-            document = None if html is None else read_page(reply, html)
+            document = None if html is None else read_page_of_any_size(reply, html)
         except FetchError as error:
             return error_row(download.entry, error, download.duration_ms)
         return page_row(download.entry, reply.status, document, download.duration_ms)

@@ -1,11 +1,7 @@
 """From a response to a row, the same way in every engine."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.failures import FailureKind, FetchError, failure
-from crawlerproj.core.helpers import BlockingHelperPool, HelperDied
 from crawlerproj.core.parser import Document, read_document
 from crawlerproj.core.parser.references import refresh_target
 from crawlerproj.core.reply import Reply
@@ -16,22 +12,11 @@ MAX_BODY_BYTES = 32 * 1024 * 1024
 HUGE_PAGE_BYTES = 1024 * 1024
 """A larger page could hold up other requests, so it is always parsed in a helper process."""
 
-_FOR_HUGE_PAGES = BlockingHelperPool(0)
-
 
 def read_page(
-    reply: Reply, html: bytes, *, backend: str = "auto", mark_actions: bool = False
+    reply: Reply, html: bytes, backend: str = "auto", mark_actions: bool = False
 ) -> Document:
     """Parse what `html_body` gave. Any failure is a `FetchError` with the response's status."""
-    page = (_head(reply), html, backend, mark_actions)
-    if len(html) <= HUGE_PAGE_BYTES:
-        return read_page_here(*page)
-    with _dead_helpers_as_failure(reply):
-        return _FOR_HUGE_PAGES.run(read_page_here, *page, long=True)
-
-
-def read_page_here(reply: Reply, html: bytes, backend: str, mark_actions: bool) -> Document:
-    """As `read_page`, but always in this process: for a function that a pool already runs."""
     try:
         text, encoding = decode_html(html, reply.content_type)
         document = read_document(
@@ -47,19 +32,6 @@ def read_page_here(reply: Reply, html: bytes, backend: str, mark_actions: bool) 
 def _refresh_header_target(reply: Reply) -> str | None:
     href = without_fragment(refresh_target(reply.header("refresh") or ""))
     return resolve_header(href, reply.url) if href else None
-
-
-def _head(reply: Reply) -> Reply:
-    """So that a helper is not sent the body twice."""
-    return Reply(reply.url, reply.status, reply.headers)
-
-
-@contextmanager
-def _dead_helpers_as_failure(reply: Reply) -> Iterator[None]:
-    try:
-        yield
-    except HelperDied as error:
-        raise failure(FailureKind.PARSE, str(error), status=reply.status) from error
 
 
 def page_row(url: str, status: int, document: Document | None, duration_ms: int) -> ScrapeResult:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from typing import Literal
 
 Headers = list[tuple[str, str]]
@@ -39,18 +40,25 @@ class Reply:
     @property
     def content_type(self) -> str | None:
         """Browsers obey the last of several Content-Type headers."""
-        values = self.header_values("content-type")
-        return values[-1] if values else None
+        for key, value in reversed(self.headers):
+            if key.lower() == "content-type":
+                return value
+        return None
 
     @property
     def media_type(self) -> str:
         """Content-Type without parameters, or "" when it says nothing and the body decides."""
-        essence = (self.content_type or "").partition(";")[0].rpartition(",")[2].strip().lower()
-        return "" if essence in _UNKNOWN_TYPES or "/" not in essence else essence
+        return _media_type(self.content_type or "")
 
     @property
     def declares_html(self) -> bool:
         return self.media_type in _HTML_TYPES
+
+
+@lru_cache(maxsize=32)
+def _media_type(content_type: str) -> str:
+    essence = content_type.partition(";")[0].rpartition(",")[2].strip().lower()
+    return "" if essence in _UNKNOWN_TYPES or "/" not in essence else essence
 
 
 class BodyPlan(Enum):

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.core.helpers import HelperPool
+from crawlerproj.core.helpers.pool import HelperPool
 from crawlerproj.core.tasks import BackgroundTasks
 from crawlerproj.engine.ending import Ending
 from crawlerproj.frontier.jobs import new_frontier

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from typing import Any
 
 from crawlerproj.core.capture import Capture
@@ -20,7 +20,7 @@ def _set_fields(value: Capture | HostState | Visit) -> dict[str, Any]:
     return {
         name: _set_fields(held) if isinstance(held, Capture) else held
         for name, default in _DEFAULTS[type(value)]
-        if (held := getattr(value, name)) != default or default is MISSING
+        if (held := getattr(value, name)) != default
     }
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from crawlerproj.archive.exchange import EncodedExchange, Exchange, encode_exchanges
 from crawlerproj.archive.writer import ArchiveWriter
 from crawlerproj.core.capture import Capture
-from crawlerproj.core.helpers import HelperDied, HelperPool
+from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from crawlerproj.frontier.protocol import Frontier
 
 _EXCHANGES_A_CALL = 8

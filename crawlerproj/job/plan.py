@@ -1,6 +1,6 @@
 """What a spider may tell the add-on about its job, beyond its requests."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from crawlerproj.frontier.keys import page_key
@@ -19,6 +19,8 @@ class JobPlan:
     """Whether a recrawl spares the pages that a sitemap says never change."""
     columns: Sequence[str] | None = None
     """If items are rows that start with these fields, feeds use the writers of `core.output`."""
+    last_check: Callable[[Link, bool], Awaitable[str | None]] | None = None
+    """Why a link whose turn has come is not fetched after all, given whether it is a revisit."""
 
     def __init__(self, spider_name: str) -> None:
         self.name = spider_name

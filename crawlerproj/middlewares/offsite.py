@@ -1,4 +1,4 @@
-"""Skipping a link that was queued under rules that no longer allow it."""
+"""Skipping a link whose turn has come, for what has changed since it was queued."""
 
 from typing import Self
 
@@ -6,10 +6,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 
-from crawlerproj.engine.meta import LINK
+from crawlerproj.engine.meta import IS_REVISIT, LINK
 from crawlerproj.engine.orders import orders_of
 from crawlerproj.engine.parts import plan_of
-from crawlerproj.frontier.model import Link
 
 
 class OffsiteMiddleware:
@@ -20,10 +19,12 @@ class OffsiteMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def process_request(self, request: Request) -> None:
-        link = request.meta.get(LINK)
-        if link and (why := self._refusal(link)):
+    async def process_request(self, request: Request) -> None:
+        if (link := request.meta.get(LINK)) is None:
+            return
+        plan = plan_of(self._crawler)
+        why = plan.refusal(link) or orders_of(self._crawler).refusal(link.url)
+        if not why and plan.last_check:
+            why = await plan.last_check(link, IS_REVISIT in request.meta)
+        if why:
             raise IgnoreRequest(why)
-
-    def _refusal(self, link: Link) -> str | None:
-        return plan_of(self._crawler).refusal(link) or orders_of(self._crawler).refusal(link.url)

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import count
 
 from crawlerproj.core.failures import FetchError, timeout_error
-from crawlerproj.core.helpers import HelperDied, HelperPool
+from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.tasks import BackgroundTasks
 from crawlerproj.core.urls import hostname

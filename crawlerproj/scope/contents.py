@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.failures import parse_errors
 from crawlerproj.core.parser import Document, Reference, css_references, read_outline
-from crawlerproj.core.reading import read_page_here
+from crawlerproj.core.reading import read_page
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import without_fragment
 from crawlerproj.scope.phrases import phrases_of
@@ -40,7 +40,7 @@ class BodyReader:
             with parse_errors():
                 references = css_references(body.decode("utf-8-sig", "replace"), head.url)
             return Contents(assets=_assets(references))
-        found = Contents(read_page_here(head, body, self.backend, self.marks_actions))
+        found = Contents(read_page(head, body, self.backend, self.marks_actions))
         if not (self.finds_assets or with_phrases):
             return found
         with parse_errors():

@@ -30,17 +30,19 @@ _ENGLISH_MONTH = (
     r"|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 _DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
+# A pattern that starts with a class of characters is searched for much faster than one with "\b".
 _MOMENT = re.compile(
-    r"\b(?:\d{4}([-/.])\d\d?\1\d\d?t?|\d{4}[-/][01]\d\b|\d\d?([-/.])\d\d?\2\d{2,4}"
+    r"(\W)(?=\d|jan|feb|ma[ry]|apr|ju|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
+    r"(?:\d{4}([-/.])\d\d?\2\d\d?(?:t\d\d:\d\d:\d\d|t)?|\d{4}[-/][01]\d\b"
+    r"|\d\d?([-/.])\d\d?\3\d{2,4}"
     r"|\d{4}年(?:\d\d?月)?(?:\d\d?日)?|\d\d?:\d\d(?::\d\d)?(?:\.\d+)?|\d+\.\d+ ?(?:m?s|sec\w*)\b"
     rf"|{_DAY} (?:de )?{_MONTH},? (?:de )?\d{{4}}|{_DAY} {_ENGLISH_MONTH}\b"
     rf"|{_ENGLISH_MONTH}\b\.?(?: {_DAY}\b)?(?:,? \d{{4}})?"
     r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b)"
-    r"|(?<=\dt)\d\d:\d\d:\d\d"
 )
 _DATED_URL = re.compile(r"(?<!\d)\d{4}[-/][01]?\d(?!\d)|(?:year|date|month)=|[?&]y=\d{4}")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
-_ESCAPED_ADDRESS = re.compile(r"%(?:25)*+[0-9a-f]{2}|&(?:amp;)++")
+_ESCAPED_ADDRESS = re.compile(r"%(?:25)*+[0-9a-f]{2}|&amp;(?:amp;)*+")
 # Each filter of a listing changes its "1,204 results" and its "Red (17)".
 _COUNT = re.compile(
     r"\(\d[\d,.]*+\)|\b(?:of|found|showing|results:?|total:?) \d[\d,.]*+"
@@ -77,7 +79,7 @@ def phrases_of(html: str, url: str) -> frozenset[int]:
 
 
 def _without_passing_numbers(text: str, target: str) -> str:
-    text = _MOMENT.sub(" ", text)
+    text = _MOMENT.sub(r"\1 ", f"\n{text}")
     if _DATED_URL.search(target):
         text = _YEAR.sub(" ", text)
     return _COUNT.sub(" ", text) if "?" in target else text

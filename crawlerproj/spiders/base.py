@@ -133,10 +133,6 @@ class BaseSpider(Spider):
                 request.meta[BODY_PLAN] = BodyPlan.AS_MUCH_AS_FITS.value
         return request
 
-    async def late_refusal(self, link: Link, is_revisit: bool) -> str | None:
-        """Why a link whose turn has come is not fetched after all."""
-        return None
-
     async def _read_page(self, response: Response) -> PageReading:
         return await self._rows.read_on_any_core(response, with_phrases=False)
 

@@ -41,7 +41,6 @@ _REPLACED_MIDDLEWARES = {
     f"{_STOCK}cookies.CookiesMiddleware": "crawlerproj.middlewares.cookies.JarMiddleware",
 }
 _ADDED_MIDDLEWARES = {
-    "crawlerproj.middlewares.last_check.LastCheckMiddleware": 60,
     "crawlerproj.middlewares.headers.CommonHeadersMiddleware": 500,
     "crawlerproj.middlewares.credentials.CredentialsMiddleware": 800,
     "crawlerproj.middlewares.addresses.AddressMiddleware": 950,

@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.errors import UsageError, describe
 from crawlerproj.core.failures import FailureKind, FetchError, failure, parse_errors
-from crawlerproj.core.helpers import HelperDied
+from crawlerproj.core.helpers.pool import HelperDied
 from crawlerproj.core.reading import HUGE_PAGE_BYTES, error_row, page_row
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import ScrapeResult

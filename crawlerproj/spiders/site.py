@@ -79,8 +79,9 @@ class SiteSpider(BaseSpider):
         super()._prepare(crawler)
         self._hints = Hints(self.job_plan)
         self.job_plan.remarkers += [trap_remarks, self._hints.remarks]
+        self.job_plan.last_check = self._last_check
 
-    async def late_refusal(self, link: Link, is_revisit: bool) -> str | None:
+    async def _last_check(self, link: Link, is_revisit: bool) -> str | None:
         if link.purpose is not Purpose.PAGE:
             return None
         hosts = None if is_revisit or not link.depth else self._domain_hosts

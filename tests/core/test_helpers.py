@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 import uvloop
 
-from crawlerproj.core.helpers import BlockingHelperPool, HelperDied, HelperPool, process
+from crawlerproj.core.helpers import process
+from crawlerproj.core.helpers.blocking import BlockingHelperPool
+from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from tests.support import wait_until
 from tests.support.helper_calls import die_once, work
 
@@ -158,7 +160,7 @@ def test_threads_share_a_blocking_pool():
 
 PARENT = """
 import os, sys
-from crawlerproj.core.helpers import BlockingHelperPool
+from crawlerproj.core.helpers.blocking import BlockingHelperPool
 from tests.support.helper_calls import spin
 
 open(sys.argv[1], "a").write("ran")

@@ -4,8 +4,9 @@ import os
 
 import pytest
 
-from crawlerproj.core import charset, reading
+from crawlerproj.core import charset, huge_pages
 from crawlerproj.core.failures import FetchError
+from crawlerproj.core.huge_pages import read_page_of_any_size
 from crawlerproj.core.reading import HUGE_PAGE_BYTES, read_page
 from crawlerproj.core.reply import Reply
 
@@ -50,7 +51,7 @@ def test_a_refresh_header_is_followed_but_not_listed(value, followed):
 
 @pytest.mark.parametrize("words", [3, HUGE_PAGE_BYTES // 4])
 def test_a_huge_page_is_read_like_a_small_one(words):
-    document = read_page(reply(), b"<a href=/x>" + b"one " * words)
+    document = read_page_of_any_size(reply(), b"<a href=/x>" + b"one " * words)
     assert (document.word_count, document.links) == (words, [f"{SITE}/x"])
 
 
@@ -62,7 +63,7 @@ class Fatal(bytes):
 
 
 def test_a_page_that_kills_two_helpers_is_a_parse_error(monkeypatch):
-    monkeypatch.setattr(reading, "HUGE_PAGE_BYTES", 0)
+    monkeypatch.setattr(huge_pages, "HUGE_PAGE_BYTES", 0)
     with pytest.raises(FetchError, match=r"^ParseError: two helper processes died") as raised:
-        read_page(reply(), Fatal(b"<p>"))
+        read_page_of_any_size(reply(), Fatal(b"<p>"))
     assert raised.value.status == 200

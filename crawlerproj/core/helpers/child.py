@@ -1,4 +1,4 @@
-"""What a helper process runs: it answers the calls that come over its socket, in their order."""
+"""What a helper process runs: it answers each batch of calls that comes over its socket."""
 
 import os
 import pickle
@@ -7,12 +7,13 @@ import socket
 import struct
 import sys
 import time
+from collections.abc import Callable
+from typing import Any
 
-from crawlerproj.core.errors import describe
 from crawlerproj.core.garbage import collect_garbage_seldom
 
 HEAD = struct.Struct("<Qd")
-"""Before each pickle: its length, and in an answer the seconds that the call took."""
+"""Before each pickle: its length, and in an answer the seconds that the calls took."""
 
 _PR_SET_PDEATHSIG = 1
 
@@ -21,25 +22,29 @@ def serve() -> None:
     """Until the parent closes the socket, which is this process's standard input."""
     _die_with_parent()
     collect_garbage_seldom()
-    with socket.socket(fileno=os.dup(0)) as parent, parent.makefile("rb") as calls:
+    with socket.socket(fileno=os.dup(0)) as parent, parent.makefile("rb") as batches:
         parent.sendall(HEAD.pack(0, 0))  # Ready.
-        while head := calls.read(HEAD.size):
-            call = calls.read(HEAD.unpack(head)[0])
+        while head := batches.read(HEAD.size):
+            batch = batches.read(HEAD.unpack(head)[0])
             start = time.perf_counter()
-            answer = _answer(call)
+            answer = _answer(batch)
             parent.sendall(HEAD.pack(len(answer), time.perf_counter() - start) + answer)
 
 
-def _answer(call: bytes) -> bytes:
-    """A pickle of the result and the error, of which one is None."""
+def _answer(batch: bytes) -> bytes:
+    """A pickle of each call's result and error, or of why the batch has none."""
     try:
-        function, arguments = pickle.loads(call)
-        return pickle.dumps((function(*arguments), None), pickle.HIGHEST_PROTOCOL)
+        outcomes = [_outcome(*call) for call in pickle.loads(batch)]
+        return pickle.dumps(outcomes, pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        return pickle.dumps(error)
+
+
+def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, Any]:
+    try:
+        return function(*arguments), None
     except BaseException as error:
-        try:
-            return pickle.dumps((None, error))
-        except Exception:
-            return pickle.dumps((None, RuntimeError(describe(error))))
+        return None, error
 
 
 def _die_with_parent() -> None:

@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
+from itertools import chain
+from math import ceil
 from typing import TypeVar, TypeVarTuple
 
 from crawlerproj.core.helpers.process import Call, Helper
@@ -14,9 +16,9 @@ _Arguments = TypeVarTuple("_Arguments")
 # Work is sustained when it takes this share of a stretch of time. The rest of a busy crawl's time
 # goes to its requests, so the share is far from 1.
 SUSTAINED_SHARE = 0.15
-SUSTAINED_SECONDS = 0.25
+SUSTAINED_SECONDS = 0.15
 # Enough to keep a helper busy for one turn of the caller's event loop.
-_CALLS_A_HELPER = 8
+_BATCHES_A_HELPER, _CALLS_A_BATCH = 4, 8
 _MAX_FAILED_STARTS = 3
 
 
@@ -39,7 +41,7 @@ class HelperPool:
         self._waiting: deque[Call] = deque()
         self._waiting_long: deque[Call] = deque()
         self._all_work, self._own_work = _Workload(), _Workload()
-        self._own_turn: asyncio.Handle | None = None
+        self._next_turn: asyncio.Handle | None = None
         self._failed_starts = 0
 
     @property
@@ -61,14 +63,14 @@ class HelperPool:
             return self._run_here(function, *arguments)
         outcome: asyncio.Future[_Result] = asyncio.get_running_loop().create_future()
         self._queue_of(call := Call(function, arguments, outcome, long)).append(call)
-        self._dispatch()
+        self._dispatch_soon()
         return await outcome
 
     def close(self) -> None:
         """End the helpers, and cancel the calls that are under way. Call it on the event loop."""
-        for calls in (self._waiting, self._waiting_long, *(each.calls for each in self._helpers)):
-            while calls:
-                calls.pop().outcome.cancel()
+        sent = [batch for helper in self._helpers for batch in helper.batches]
+        for call in chain(self._waiting, self._waiting_long, *sent):
+            call.outcome.cancel()
         for helper in list(self._helpers):
             helper.stop()
         self._failed_starts = _MAX_FAILED_STARTS  # So that a late call starts none.
@@ -76,36 +78,35 @@ class HelperPool:
     def _queue_of(self, call: Call) -> deque[Call]:
         return self._waiting_long if call.long else self._waiting
 
+    def _dispatch_soon(self) -> None:
+        """Not at once, so that the calls of one turn of the event loop go together."""
+        if self._next_turn is None and (self._waiting or self._waiting_long):
+            self._next_turn = asyncio.get_running_loop().call_soon(self._dispatch)
+
     def _dispatch(self) -> None:
         """Hand the waiting calls to helpers that have room, and see to those that are left."""
-        for waiting in (self._waiting_long, self._waiting):
-            while waiting and (helper := self._helper_with_room()):
-                if not (call := waiting.popleft()).outcome.done():
-                    helper.send(call)
+        self._next_turn = None
+        share = min(_CALLS_A_BATCH, ceil(len(self._waiting) / max(1, len(self._helpers))))
+        for waiting, most in ((self._waiting_long, 1), (self._waiting, share)):
+            while (helper := self._helper_with_room()) and (batch := _take(waiting, most)):
+                helper.send(batch)
         if self._waiting_long:
             self._start_helper(max(1, self.max_helpers))
-        while self._waiting_long and not self._helpers:
-            _run_in_thread(self._waiting_long.popleft())
-        if self._waiting and self._own_turn is None:
-            self._own_turn = asyncio.get_running_loop().call_soon(self._take_own_turn)
-
-    def _helper_with_room(self) -> Helper | None:
-        return min(filter(_has_room, self._helpers), key=lambda each: len(each.calls), default=None)
-
-    def _take_own_turn(self) -> None:
-        """Run one waiting call here in each turn of the event loop.
-
-        A loop with little else to do turns quickly and takes many. A busy one takes few.
-        """
-        self._own_turn = None
-        if self._waiting and not (call := self._waiting.popleft()).outcome.done():
+        while not self._helpers and (batch := _take(self._waiting_long, 1)):
+            _run_in_thread(*batch)
+        # One call in each turn: a loop with little else to do turns quickly, and so takes many.
+        for call in _take(self._waiting, 1):
+            self._dispatch_soon()
             try:
                 call.settle(self._run_here(call.function, *call.arguments))
             except (KeyboardInterrupt, SystemExit):
                 raise
             except BaseException as error:
                 call.settle(error=error)
-        self._dispatch()
+
+    def _helper_with_room(self) -> Helper | None:
+        with_room = filter(_has_room, self._helpers)
+        return min(with_room, key=lambda each: len(each.batches), default=None)
 
     def _run_here(
         self, function: Callable[[*_Arguments], _Result], *arguments: *_Arguments
@@ -130,21 +131,20 @@ class HelperPool:
 
     def _on_answer(self, seconds: float) -> None:
         self._all_work.add(seconds)
-        self._dispatch()
+        self._dispatch_soon()
 
     def _on_exit(self, helper: Helper) -> None:
         self._helpers.remove(helper)
         self._failed_starts = 0 if helper.ready else self._failed_starts + 1
-        if helper.calls:
-            # The one that was running may be what killed it, so it must not run in this process.
-            running = helper.calls[0]
-            running.long = True
-            running.helpers_killed += 1
-            if running.helpers_killed == 2:
-                helper.calls.popleft().settle(error=HelperDied("two helper processes died on it"))
-        for call in reversed(helper.calls):
+        # One of those that were running may have killed it, so none may run in this process.
+        for call in helper.batches[0] if helper.batches else ():
+            call.long = True
+            call.helpers_killed += 1
+            if call.helpers_killed == 2:
+                call.settle(error=HelperDied("two helper processes died on it"))
+        for call in reversed([*chain(*helper.batches)]):
             self._queue_of(call).appendleft(call)
-        self._dispatch()
+        self._dispatch_soon()
 
 
 class _Workload:
@@ -167,9 +167,19 @@ class _Workload:
 
 
 def _has_room(helper: Helper) -> bool:
-    if not helper.calls:
+    batches = helper.batches
+    if not batches:
         return helper.ready
-    return helper.warm and len(helper.calls) < _CALLS_A_HELPER and not helper.calls[-1].long
+    return helper.warm and len(batches) < _BATCHES_A_HELPER and not batches[-1][0].long
+
+
+def _take(waiting: deque[Call], most: int) -> list[Call]:
+    """The first calls whose callers still wait for them."""
+    calls: list[Call] = []
+    while waiting and len(calls) < most:
+        if not (call := waiting.popleft()).outcome.done():
+            calls.append(call)
+    return calls
 
 
 def _run_in_thread(call: Call) -> None:

@@ -15,7 +15,7 @@ from typing import Any, cast
 from crawlerproj.core.helpers import child
 
 IDLE_SECONDS = 5.0
-_SOCKET_BUFFER_BYTES = 1024 * 1024
+_SOCKET_BUFFER_BYTES = 4 * 1024 * 1024
 
 
 @dataclass(slots=True)
@@ -40,14 +40,14 @@ class Helper(asyncio.Protocol):
     """It ends by itself once it has had no call for a while.
 
     `on_answer` gets the seconds of ordinary work that it has just done, and 0 when it gets ready.
-    `on_exit` gets the helper, whose `calls` are then those that it left unanswered.
+    `on_exit` gets the helper, whose `batches` are then those that it left unanswered.
     """
 
     def __init__(
         self, on_answer: Callable[[float], None], on_exit: Callable[["Helper"], None]
     ) -> None:
         """Raises OSError if no process can be started."""
-        self.calls: deque[Call] = deque()
+        self.batches: deque[list[Call]] = deque()
         self.ready = False
         self.warm = False
         """It has answered a call, so it has imported what the calls need."""
@@ -61,18 +61,20 @@ class Helper(asyncio.Protocol):
         self._connecting = loop.create_task(loop.create_unix_connection(lambda: self, sock=ours))
         self._idle_check = loop.call_later(IDLE_SECONDS, self._stop_if_idle)
 
-    def send(self, call: Call) -> None:
+    def send(self, batch: list[Call]) -> None:
+        """A batch costs one pickle and one wake-up each way, which is most of a call's cost."""
         assert self._transport is not None
         try:
-            data = pickle.dumps((call.function, call.arguments), pickle.HIGHEST_PROTOCOL)
+            calls = [(call.function, call.arguments) for call in batch]
+            data = pickle.dumps(calls, pickle.HIGHEST_PROTOCOL)
         except Exception as error:
-            call.settle(error=error)
+            self._find_fault(batch, error)
             return
-        self.calls.append(call)
+        self.batches.append(batch)
         self._used = True
         # uvloop refuses to write once it has seen the helper's end. `on_exit` then follows.
         if not self._transport.is_closing():
-            self._transport.write(child.HEAD.pack(len(data), 0) + data)
+            self._transport.writelines((child.HEAD.pack(len(data), 0), data))
 
     def stop(self) -> None:
         if self._stopped:
@@ -101,27 +103,39 @@ class Helper(asyncio.Protocol):
             if len(received) < start + length:
                 break
             if self.ready:
-                call = self.calls.popleft()
-                _settle(call, received[start : start + length])
-                worked += seconds if self.warm and not call.long else 0
+                batch = self.batches.popleft()
+                self._settle(batch, received[start : start + length])
+                worked += seconds if self.warm and not batch[0].long else 0
                 self.warm = True
             self.ready = True
             del received[: start + length]
         self._on_answer(worked)
 
+    def _settle(self, batch: list[Call], answer: bytearray) -> None:
+        try:
+            outcomes = pickle.loads(answer)
+        except Exception as error:
+            outcomes = error
+        if isinstance(outcomes, Exception):
+            self._find_fault(batch, outcomes)
+        else:
+            for call, outcome in zip(batch, outcomes, strict=True):
+                call.settle(*outcome)
+
+    def _find_fault(self, batch: list[Call], error: Exception) -> None:
+        """Something did not pickle, and only its own call may fail for that."""
+        if len(batch) == 1:
+            batch[0].settle(error=error)
+        else:
+            for call in batch:
+                self.send([call])
+
     def _stop_if_idle(self) -> None:
-        if self._used or self.calls or not self.ready:
+        if self._used or self.batches or not self.ready:
             self._used = False
             self._idle_check = self._loop.call_later(IDLE_SECONDS, self._stop_if_idle)
         else:
             self.stop()
-
-
-def _settle(call: Call, answer: bytearray) -> None:
-    try:
-        call.settle(*pickle.loads(answer))
-    except Exception as error:
-        call.settle(error=error)
 
 
 def _spawn() -> tuple[subprocess.Popen[bytes], socket.socket]:

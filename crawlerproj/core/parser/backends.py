@@ -13,7 +13,7 @@ class Backend(Protocol):
     """What each back end's module has."""
 
     def title_and_text(self, flat: str) -> tuple[str | None, str]:
-        """Parse `FlatPage.markup`."""
+        """Parse the text of a `FlatPage`, which may follow its title in <title> tags."""
 
 
 def choose_backend(name: str) -> str:

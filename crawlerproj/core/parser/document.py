@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from crawlerproj.core.failures import parse_errors
 from crawlerproj.core.parser.backends import Backend, load_backend
-from crawlerproj.core.parser.flatten import flatten
+from crawlerproj.core.parser.flatten import FlatPage, flatten
 from crawlerproj.core.parser.limits import check_link_count, check_tag_count
 from crawlerproj.core.parser.links import Base
 from crawlerproj.core.parser.marks import marked_links
@@ -55,7 +55,7 @@ def read_document(
         page = flatten(html, every_attribute=mark_actions)
         base = Base(base_url, page.base, encoding)
         check_link_count(len(page.hrefs) + len(page.other_hrefs), base.url)
-        title, text = _title_and_words(parser, page.markup)
+        title, text = _title_and_text(parser, page)
         urls = base.links(page.hrefs)
         followed = urls + base.links(page.other_hrefs)
         return Document(
@@ -67,13 +67,12 @@ def read_document(
         )
 
 
-def _title_and_words(parser: Backend, markup: str) -> tuple[str | None, str]:
-    """Only a reference such as &nbsp; can change the count, so most text need not be parsed."""
-    if has_blank_reference(markup):
-        return parser.title_and_text(markup)
-    before, start, rest = markup.partition("<title>")
-    title, end, after = rest.partition("</title>")
-    return parser.title_and_text(start + title + end)[0], before + after
+def _title_and_text(parser: Backend, page: FlatPage) -> tuple[str | None, str]:
+    """Most pages need no parser: only a reference such as &nbsp; can change the word count."""
+    title, text = page.title, page.text
+    if title and ("&" in title or not title.isprintable()):
+        title = parser.title_and_text(f"<title>{title}</title> ")[0]
+    return title, parser.title_and_text(text)[1] if has_blank_reference(text) else text
 
 
 def anchors(

@@ -22,8 +22,10 @@ _SHOWN_RAW_TEXT = ("textarea", "xmp", "plaintext")
 class FlatPage:
     """Hrefs are in page order, with their character references decoded."""
 
-    markup: str = ""
-    """The page's one <title>, and its counted text with a space where tags went."""
+    title: str | None = None
+    """As markup, like `text`: character references are not decoded."""
+    text: str = ""
+    """The text that is counted, with a space where tags went."""
     hrefs: list[str] = field(default_factory=list)
     """Of <a>, outside any template."""
     other_hrefs: list[str] = field(default_factory=list)
@@ -54,7 +56,6 @@ class _Flattener:
         self._page = FlatPage()
         self._markup: list[str] = []
         self._scopes = Scopes()
-        self._titled = False
 
     def take_stretch(self, texts: list[str], tidy_hrefs: list[str | None]) -> None:
         """What lies between two notable tags. Links in <noscript> count: we run no scripts."""
@@ -81,16 +82,15 @@ class _Flattener:
             return  # A shadow root gives links to follow, and adds nothing to the row.
         elif name == "base" and page.base is None:
             page.base = tag.attributes.get("href")
-        elif name == "title" and not self._titled and scopes.may_hold_the_title:
-            self._titled = True
-            self._markup.append(f"<title>{_escaped(tag)}</title>")
+        elif name == "title" and page.title is None and scopes.may_hold_the_title:
+            page.title = _escaped(tag)
         elif name in _SHOWN_RAW_TEXT and not scopes.noscript:
             self._markup.append(_escaped(tag))
 
     def finish(self) -> FlatPage:
         # The last space settles a "<" or "&" at the very end, which html.parser would wait on.
         self._markup.append("")
-        self._page.markup = " ".join(self._markup)
+        self._page.text = " ".join(self._markup)
         return self._page
 
     def _take_link(self, tag: Tag) -> None:

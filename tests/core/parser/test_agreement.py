@@ -83,7 +83,7 @@ def read_with_both(html):
     found = read_document(html, PAGE, backend="lexbor")
     plain = read_document(html, PAGE, backend="html.parser")
     assert plain == found, html[:2000]
-    _, whole_text = load_backend("lexbor").title_and_text(flatten(html).markup)
+    _, whole_text = load_backend("lexbor").title_and_text(flatten(html).text)
     assert found.word_count == len(whole_text.split()), html[:2000]
     return found
 

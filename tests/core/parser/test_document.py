@@ -238,7 +238,7 @@ def test_a_failing_back_end_is_a_parse_error(read, monkeypatch, raised, expected
     failing = SimpleNamespace(title_and_text=Mock(side_effect=raised))
     monkeypatch.setattr(document, "load_backend", lambda name: failing)
     with pytest.raises(expected, match=text):
-        read("<p>")
+        read("<p>&nbsp;")
 
 
 def test_threads_do_not_mix_pages(read):
