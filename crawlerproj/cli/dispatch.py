@@ -7,6 +7,7 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from crawlerproj import __version__
 from crawlerproj.cli.base import PlainCommand, likely
@@ -71,7 +72,7 @@ def run(invocation: Invocation) -> None:
     if isinstance(command, PlainCommand):
         _run_without_scrapy(command, words)
     else:
-        _run_in_scrapy(name, words, is_ours=is_ours)
+        _run_in_scrapy(name, words, command)
 
 
 def _answer_options(words: list[str]) -> None:
@@ -106,15 +107,18 @@ class _Parser(argparse.ArgumentParser):
         return None if arg_string.startswith("-:") else super()._parse_optional(arg_string)
 
 
-def _run_in_scrapy(name: str, words: list[str], *, is_ours: bool) -> None:
+def _run_in_scrapy(name: str, words: list[str], our_command: Any) -> None:
     from scrapy.cmdline import execute
     from scrapy.utils.project import get_project_settings
+
+    from crawlerproj.engine.shortcuts.commands import offer_only
 
     os.environ[SETTINGS_VARIABLE] = os.environ.get(SETTINGS_VARIABLE) or OUR_SETTINGS
     read_settings()  # For its one-line errors.
     settings = get_project_settings()
-    if is_ours and name not in _modules_in(settings["COMMANDS_MODULE"]):
-        settings["COMMANDS_MODULE"] = _OUR_COMMANDS
+    theirs = settings["COMMANDS_MODULE"]
+    if our_command and (theirs == _OUR_COMMANDS or name not in _modules_in(theirs)):
+        offer_only(name, our_command)
     settings["EDITOR"] = os.environ.get("EDITOR", settings["EDITOR"])
     execute(["crawlerproj", name, *words], settings)
 
