@@ -93,5 +93,5 @@ def _tune_interpreter() -> None:
     # What is loaded by now stays, so the collector need not walk it again and again.
     gc.freeze()
     collect_garbage_seldom()
-    # The thread that writes the archive must give the event loop its turn soon.
-    sys.setswitchinterval(0.001)
+    # The archive's thread waits this long for the interpreter lock after each hash or compression.
+    sys.setswitchinterval(0.0001)
