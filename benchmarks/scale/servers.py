@@ -28,7 +28,10 @@ _MOST_MEGABYTES = 2000
 _LEAST_RATE = 0.8
 _LINKS_OF_A_PAGE = 50
 _HOSTS_PER_BATCH = 200
-_KVROCKS_OPTIONS = ("--rocksdb.block_cache_size", "512", "--rocksdb.wal_size_limit_mb", "1024")
+_KVROCKS_OPTIONS = (
+    *("--rocksdb.block_cache_size", "1024", "--rocksdb.block_size", "4096"),
+    *("--rocksdb.compression", "lz4", "--rocksdb.wal_size_limit_mb", "1024"),
+)
 """As docs/scaling.md advises."""
 
 

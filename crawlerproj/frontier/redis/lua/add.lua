@@ -1,8 +1,11 @@
 -- ARGV: records, waiting or refused.
 -- Returns whether there are hosts to grant, and a digit for each record: 1 if it was new.
 local function take_unless_leased(place)
-  flush() -- It may have been queued by this very call.
-  return call('ZREM', QUEUE, place) == 1 or (not is_held() and call('SREM', LEASED, place) == 1)
+  if call('SISMEMBER', LEASED, place) == 1 then
+    return not is_held() and call('SREM', LEASED, place) == 1
+  end
+  table.insert(vacated, place)
+  return true
 end
 
 local function gives_way(key, old, record)
