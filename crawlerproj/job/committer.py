@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, compress, islice
+from itertools import compress, islice
 from typing import Protocol
 
 from crawlerproj.archive.exchange import Exchange
 from crawlerproj.frontier.model import HostState, Link, Outcome
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.archiving import Archiving
+from crawlerproj.job.backlog import Backlog
 from crawlerproj.job.hops import Hops
 from crawlerproj.job.unstored import NOT_STORED
 from crawlerproj.politeness.roster import Roster
@@ -59,19 +60,19 @@ class Committer:
         self, frontier: Frontier, roster: Roster, *, on_urgent: Callable[[], None]
     ) -> None:
         self.submissions = 0
-        """Grows whenever the job may have gained work."""
+        """Grows whenever the job may have gained work. It numbers what the backlogs hold."""
         self.on_added: Callable[[Sequence[Link], Sequence[bool]], None] = lambda links, new: None
         """Is told which links were new."""
         self._frontier = frontier
         self._roster = roster
         self._on_urgent = on_urgent
         self._max_pages = _MAX_PAGES
-        self._links: list[Iterable[Link]] = []
+        self._links = Backlog[Link]()
         self._hosts: dict[str, HostState] = {}
         self._values: dict[str, str] = {}
         self._adding = asyncio.Lock()
-        self._batch: list[Finished] = []
-        self._when_stored: list[Callable[[], None]] = []
+        self._pages = Backlog[Finished]()
+        self._when_stored = Backlog[Callable[[], None]]()
         self._storing = False
         self._unstored = 0
         self._unstored_bytes = 0
@@ -84,28 +85,28 @@ class Committer:
         return not (self._unstored or self._links or self._storing or self._adding.locked())
 
     def is_full(self, coming: int) -> bool:
-        """`coming` counts the responses whose callbacks have not ended."""
+        """`coming` is added to the pages that are not stored yet."""
         return self._unstored + coming >= self._max_pages or self._unstored_bytes >= _MAX_BYTES
 
     def submit(self, finished: Finished) -> None:
         """Submit its follow-ups first."""
         self.submissions += 1
-        self._batch.append(finished)
+        self._pages.add(self.submissions, [finished])
         self._unstored += 1
         self._unstored_bytes += finished.size
         self._has_work.set()
-        if len(self._batch) >= self._max_pages // 2 or self._unstored_bytes >= _MAX_BYTES // 2:
+        if len(self._pages) >= self._max_pages // 2 or self._unstored_bytes >= _MAX_BYTES // 2:
             self._due.set()
 
     def submit_links(self, links: Iterable[Link]) -> None:
         self.submissions += 1
-        self._links.append(links)
+        self._links.add(self.submissions, links)
         self._has_work.set()
         self._on_urgent()
 
     def when_stored(self, callback: Callable[[], None]) -> None:
         """Call back once all that has been submitted is stored."""
-        self._when_stored.append(callback)
+        self._when_stored.add(self.submissions, [callback])
         self._has_work.set()
 
     def submit_value(self, name: str, value: str) -> None:
@@ -130,7 +131,7 @@ class Committer:
 
     def hurry(self) -> None:
         """Store what there is without waiting for more."""
-        if self._batch or self._links or self._roster.has_changes:
+        if self._pages or self._links or self._roster.has_changes:
             self._has_work.set()
             self._due.set()
 
@@ -162,19 +163,19 @@ class Committer:
                 await asyncio.sleep(_PAUSE_BETWEEN_SEEDS)
         await self._frontier.set_notes(notes)
 
-    async def add_links(self) -> None:
-        async with self._adding:
-            links, self._links = chain.from_iterable(self._links), []
-            some: list[Link] = []
-            try:
-                await self._store_values()
-                while some := list(islice(links, LINKS_PER_CALL)):
-                    self.on_added(some, await self._frontier.add(some))
-                    if len(some) == LINKS_PER_CALL:
-                        await asyncio.sleep(0)
-            except BaseException:
-                self._links[:0] = some, links
-                raise
+    async def add_links(self, up_to: int | None = None) -> None:
+        """Store the links that were submitted by now, or by the submission of that number."""
+        up_to = self.submissions if up_to is None else up_to
+        while True:
+            async with self._adding:
+                most = LINKS_PER_CALL if self._links.has_any(up_to) else 0
+                with self._links.taking(most) as some:
+                    await self._store_values()
+                    if some:
+                        self.on_added(some, await self._frontier.add(some))
+                if not self._links.has_any(up_to):
+                    return
+            await asyncio.sleep(0)
 
     async def run(
         self,
@@ -208,20 +209,18 @@ class Committer:
 
     async def _store_batch(self, spider_state: SpiderState) -> list[Outcome]:
         state = await spider_state.snapshot()
-        self._has_work.clear()
-        self._due.clear()
-        batch, self._batch = self._batch, []
-        callbacks, self._when_stored = self._when_stored, []
-        links: list[Link] = []
-        if state:
-            links, self._links = list(chain.from_iterable(self._links)), []
-            self._storing = bool(links)
-        await self._write_archive([page for page in batch if page.exchange])
-        if state:
-            async with self._adding:
-                await self._store_values()
+        up_to = self.submissions
+        if len(self._pages) > self._max_pages and not (state or self._closing):
+            # The crawl may go on once these are stored, and then runs while the rest are.
+            up_to = self._pages.number_at(self._max_pages - 1)
         else:
-            await self.add_links()
+            self._has_work.clear()
+            self._due.clear()
+        batch, callbacks = self._pages.take(up_to), self._when_stored.take(up_to)
+        links = self._links.take(up_to) if state else []
+        self._storing = bool(links)
+        await self._write_archive([page for page in batch if page.exchange])
+        await self.add_links(up_to)
         stored = await self._store_outcomes([page.outcome for page in batch], links, state)
         self._storing = False
         self._unstored -= len(batch)

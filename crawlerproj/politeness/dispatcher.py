@@ -65,9 +65,13 @@ class Dispatcher:
         return not (self.unfinished or self.roster.has_work)
 
     @property
+    def free_slots(self) -> int:
+        """Requests that wait for their host take none, so no host holds up another."""
+        return self._politeness.max_downloads - len(self._approaching) - self.downloading
+
+    @property
     def full(self) -> bool:
-        """Requests that wait for their host do not count, so no host holds up another."""
-        return len(self._approaching) + self.downloading >= self._politeness.max_downloads
+        return self.free_slots <= 0
 
     def apply(self, changes: HostChanges) -> None:
         for name in changes.lost:
