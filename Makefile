@@ -14,7 +14,7 @@ crawl: .venv/crawl-ready
 	@echo "The rows are in $(OUT)"
 
 test: .venv/dev-ready
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .

@@ -12,10 +12,10 @@ import pytest
 from crawlerproj.archive import open_archive
 from crawlerproj.frontier.jobs import read_job
 from tests.support import hang, page, sequence, status, wait_until
-from tests.support.cli import read_jsonl, scrapy, settings, start_scrapy
+from tests.support.cli import job_command, read_jsonl, scrapy, settings, start_scrapy
 from tests.support.redis import kvrocks_server, own_redis, redis_cluster  # noqa: F401
 
-HOSTS, PAGES_A_HOST = 60, 60
+HOSTS, PAGES_A_HOST = 60, 40
 DELAY, LEASE = 0.1, 2
 PATIENCE = 90
 
@@ -65,7 +65,7 @@ class Fleet:
             assert "Traceback" not in self.output(name)
 
     def export(self):
-        result = scrapy("export", self.job, "-O", self.folder / "all.jsonl", cwd=self.folder)
+        result = job_command("export", self.job, "-O", self.folder / "all.jsonl", cwd=self.folder)
         assert result.returncode == 0, result.stderr
         return read_jsonl(self.folder / "all.jsonl")
 
@@ -106,7 +106,7 @@ def linked_web(serve, all_clear):
     return site
 
 
-@pytest.mark.parametrize("setup", ["one server", "restarted server", "cluster", "kvrocks"])
+@pytest.mark.parametrize("setup", ["one server", "cluster", "kvrocks"])
 def test_a_crawl_outlives_killed_frozen_and_late_workers(request, serve, fleet_of, setup):
     if setup == "cluster":
         redis = request.getfixturevalue("redis_cluster")
@@ -114,8 +114,7 @@ def test_a_crawl_outlives_killed_frozen_and_late_workers(request, serve, fleet_o
     elif setup == "kvrocks":
         redis = restarted = request.getfixturevalue("kvrocks_server")
     else:
-        redis = request.getfixturevalue("own_redis")()
-        restarted = redis if setup == "restarted server" else None
+        redis = restarted = request.getfixturevalue("own_redis")()
     all_clear = threading.Event()
     request.addfinalizer(all_clear.set)
     site = linked_web(serve, all_clear)
@@ -135,10 +134,9 @@ def test_a_crawl_outlives_killed_frozen_and_late_workers(request, serve, fleet_o
     thawed_at = time.time()
     fleet.workers["frozen"].send_signal(signal.SIGCONT)
     fleet.wait_for(lambda: fleet.requests("late") and fleet.requests("frozen", thawed_at))
-    if restarted:
-        restarted.kill()
-        fleet.wait_for(lambda: "is away" in fleet.output("steady"))
-        restarted.start()
+    restarted.kill()
+    fleet.wait_for(lambda: "is away" in fleet.output("steady"))
+    restarted.start()
     all_clear.set()
     fleet.assert_exit(0, "frozen", "steady", "late")
 

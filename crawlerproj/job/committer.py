@@ -123,8 +123,7 @@ class Committer:
 
     def submit_host(self, state: HostState) -> None:
         if state.set_aside:
-            # Not ahead of its last pages' links, or other workers might think the job done.
-            self.hurry()
+            self.hurry()  # It goes with a batch, after its last pages' links.
         else:
             self._hosts[state.host] = state
             self._on_urgent()
@@ -239,6 +238,8 @@ class Committer:
         if revisited := [outcome for outcome in leased if _is_redirect_revisit(outcome)]:
             await frontier.rewrite(await asyncio.to_thread(self._hops.changes, revisited))
         hosts = self._roster.take_changes()
+        if not state and any(host.set_aside for host in hosts):
+            await self.add_links()  # Or other workers might think the job done.
         accepted = await frontier.finish(leased, hosts, links=links, values=state)
         self.on_added(links, [True] * len(links))
         if unleased:

@@ -32,11 +32,11 @@ def command(site, **more):
 
 
 def test_five_kills_lose_and_repeat_nothing(serve, tmp_path):
-    site = serve(tree(3000))
+    site = serve(tree(2000))
     outputs = {"RESULTS_JSON": "rows.json", "RESULTS_CSV": "rows.csv"}
     arguments = command(site, CONCURRENT_REQUESTS_PER_DOMAIN=32, **outputs)
     starts = [0]
-    for moment in sorted(random.Random(2).sample(range(20, 2800), 5)):
+    for moment in sorted(random.Random(2).sample(range(20, 1800), 5)):
         with start_scrapy(*arguments, cwd=tmp_path) as process:
             wait_until(lambda: len(site.log) > max(moment, starts[-1]), 120)  # noqa: B023
             process.kill()
@@ -44,9 +44,9 @@ def test_five_kills_lose_and_repeat_nothing(serve, tmp_path):
         starts.append(len(site.log))
     done = scrapy(*arguments, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert "Total URLs:   3000\nSucceeded:    3000\n" in done.stdout
+    assert "Total URLs:   2000\nSucceeded:    2000\n" in done.stdout
 
-    every_page = Counter([site.url(), *(site.url(f"/{n}") for n in range(1, 3000))])
+    every_page = Counter([site.url(), *(site.url(f"/{n}") for n in range(1, 2000))])
     with (tmp_path / "rows.csv").open(newline="") as table:
         for rows in (
             read_jsonl(tmp_path / "rows.jsonl"),

@@ -7,7 +7,7 @@ import pytest
 
 from tests.archive.samples import SITE, Job, prose
 from tests.support import hang, page, wait_until
-from tests.support.cli import scrapy, settings, start_scrapy
+from tests.support.cli import job_command, settings, start_scrapy
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def job(tmp_path_factory) -> str:
 
 
 def test_rows_go_to_standard_output_and_the_count_to_standard_error(job):
-    done = scrapy("export", job, "-O", "-", "--unique", "--full")
+    done = job_command("export", job, "-O", "-", "--unique", "--full")
     assert (done.returncode, done.stderr) == (0, "Wrote 1 row to -\n")
     assert json.loads(done.stdout)["final_url"] == f"{SITE}/a"
 
@@ -29,7 +29,7 @@ def test_pages_that_opted_out_are_counted(tmp_path):
     job.visit("/open", "<h1>Open</h1>")
     job.visit("/closed", "<meta name=mybot content=noai>")
     options = ["--markdown", "--respect-opt-outs", *settings(USER_AGENT="MyBot/2")]
-    done = scrapy("export", job.save(), "-O", "-", *options)
+    done = job_command("export", job.save(), "-O", "-", *options)
     assert json.loads(done.stdout)["markdown"] == "# Open"
     warning, *counts = done.stderr.splitlines()
     assert warning.endswith("crawl with -a tdmrep=1")
@@ -53,7 +53,7 @@ def test_a_reader_that_has_seen_enough_is_no_error(job):
     ],
 )
 def test_a_mistake_gets_one_line(job, tmp_path, args, code, message):
-    done = scrapy("export", job, *args, cwd=tmp_path)
+    done = job_command("export", job, *args, cwd=tmp_path)
     [line] = done.stderr.splitlines()
     assert line.startswith(f"error: {message}")
     assert done.returncode == code
@@ -85,8 +85,8 @@ def test_a_running_job_is_exported(serve, tmp_path):
     with start_scrapy("crawl", "site", "-a", start, *options, cwd=tmp_path) as crawl:
         try:
             wait_until(lambda: site.log.hits()["/never"])
-            wait_until(lambda: scrapy("export", tmp_path / "job", "-O", "-").stdout)
-            done = scrapy("export", tmp_path / "job", "-O", "-", "--full")
+            wait_until(lambda: job_command("export", tmp_path / "job", "-O", "-").stdout)
+            done = job_command("export", tmp_path / "job", "-O", "-", "--full")
             assert crawl.poll() is None
         finally:
             crawl.kill()

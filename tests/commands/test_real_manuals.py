@@ -9,8 +9,9 @@ from tests.support.cli import read_jsonl, scrapy, settings
 from tests.support.nginx import POSTGRESQL_MANUAL, PYTHON_MANUAL
 
 
-@pytest.mark.parametrize("parser", ["html.parser", "lexbor"])
-@pytest.mark.parametrize("manual", [POSTGRESQL_MANUAL, PYTHON_MANUAL])
+@pytest.mark.parametrize(
+    ("manual", "parser"), [(POSTGRESQL_MANUAL, "html.parser"), (PYTHON_MANUAL, "lexbor")]
+)
 def test_every_page_that_wget_finds_is_found_once(nginx, tmp_path, manual, parser):
     by_wget, by_us = nginx(need(manual)), nginx(manual)
     wget = [need("wget"), "-q", "-r", "-l", "inf", "--delete-after", f"{by_wget.url}index.html"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support import page, redirect
-from tests.support.cli import scrapy
+from tests.support.cli import job_command, scrapy
 
 QUICK = ("-s", "DOWNLOAD_DELAY=0", "-s", "RETRY_TIMES=0", "-s", "JOBDIR=job")
 ROUTES = {
@@ -18,7 +18,7 @@ ROUTES = {
 
 @pytest.fixture
 def run(tmp_path):
-    return lambda *args: scrapy(*args, cwd=tmp_path)
+    return lambda *args: (scrapy if args[0] == "crawl" else job_command)(*args, cwd=tmp_path)
 
 
 def test_a_crawl(serve, run, tmp_path):
@@ -89,7 +89,7 @@ def test_a_mistake_gets_one_line(run, args, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["status", "report"])
-def test_help_has_an_example(run, command):
+def test_help_has_an_example(command):
     assert f"Example: scrapy {command} crawls/docs" in " ".join(
-        run(command, "--help").stdout.split()
+        scrapy(command, "--help").stdout.split()
     )

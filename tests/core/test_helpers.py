@@ -17,7 +17,7 @@ from crawlerproj.core.helpers import process
 from crawlerproj.core.helpers.blocking import BlockingHelperPool
 from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from tests.support import wait_until
-from tests.support.helper_calls import die_once, work
+from tests.support.helper_calls import die_once, exit_unless_in, work
 
 HERE = os.getpid()
 
@@ -44,6 +44,12 @@ async def until_a_helper_works(pool):
     while not (helpers := await burst(pool) - {HERE}):
         pass
     return helpers.pop()
+
+
+@pytest.fixture
+def always_busy(monkeypatch):
+    """Once there is a helper, every call goes to it."""
+    monkeypatch.setattr("crawlerproj.core.helpers.pool.SUSTAINED_SHARE", 0)
 
 
 def is_running(pid):
@@ -124,6 +130,31 @@ def test_errors_and_cancellation_touch_only_their_own_call():
         await asyncio.sleep(0)
         cancelled.cancel()
         assert await pool.run(work, "yes", long=True) == ("yes", helper)
+
+    with_pool(scenario, 1)
+
+
+@pytest.mark.parametrize(
+    ("odd_call", "error"),
+    [((id, threading.Lock()), TypeError), ((threading.Lock,), TypeError), ((int, ""), ValueError)],
+    ids=["argument", "result", "raises"],
+)
+def test_a_fault_in_a_batch_touches_only_its_own_call(always_busy, odd_call, error):
+    async def scenario(pool):
+        helper = await until_a_helper_works(pool)
+        calls = (pool.run(*call) for call in [(work, 1), odd_call, (work, 2)])
+        first, odd, last = await asyncio.gather(*calls, return_exceptions=True)
+        assert (first, type(odd), last) == ((1, helper), error, (2, helper))
+
+    with_pool(scenario, 1)
+
+
+def test_a_call_that_kills_helpers_spares_the_rest_of_its_batch(always_busy):
+    async def scenario(pool):
+        await until_a_helper_works(pool)
+        calls = (pool.run(*call) for call in [(abs, -1), (exit_unless_in, HERE), (abs, -2)])
+        first, fatal, last = await asyncio.gather(*calls, return_exceptions=True)
+        assert (first, type(fatal), last) == (1, HelperDied, 2)
 
     with_pool(scenario, 1)
 

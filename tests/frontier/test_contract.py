@@ -155,6 +155,13 @@ def test_a_shallower_path_replaces_a_queued_link_but_not_a_leased_one(frontier):
     assert frontier.read("counts") == {"waiting": 3}
 
 
+def test_one_call_may_find_ever_shorter_paths(frontier):
+    frontier.add([link("a/old", 9)])
+    frontier.add([link(name, depth) for depth in (5, 3, 1) for name in ("a/old", "a/new")])
+    assert [lease.link for lease in frontier.take("a")] == [link("a/old", 1), link("a/new", 1)]
+    assert frontier.read("counts") == {"waiting": 2}
+
+
 def test_a_refused_link_is_kept_until_a_path_allows_it(frontier):
     refused = link("a/1", 9, refusal="too deep")
     frontier.add([refused, link("a/1", 0, refusal="too long")])

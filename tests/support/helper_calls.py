@@ -20,6 +20,11 @@ def die_once(marker):
     return os.getpid()
 
 
+def exit_unless_in(pid):
+    if os.getpid() != pid:
+        os._exit(1)
+
+
 def spin(pid_file):
     """For hours, and without letting go of the interpreter lock."""
     Path(pid_file).write_text(f"{os.getpid()}\n")
