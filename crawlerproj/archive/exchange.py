@@ -1,6 +1,5 @@
 """One request with its response, and the two WARC records that store them."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -22,7 +21,7 @@ class Exchange:
     """As they are to be stored: without secrets."""
     fetched_at: str
     content_hash: str
-    """SHA-256, in hex, of `reply.body`. Empty if it is not known yet."""
+    """`reply.body_hash()`, or empty if it is not known yet."""
     unchanged: Capture | None = None
     """The earlier capture of this URL, when the reply is a 304."""
     method: str = "GET"
@@ -51,8 +50,8 @@ def encode_exchange(
     for, if that is not its original's.
     """
     reply = _replayable(exchange.reply)
-    decoded_hash = None if reply is exchange.reply else hashlib.sha256(reply.body).hexdigest()
-    content_hash = exchange.content_hash or hashlib.sha256(exchange.reply.body).hexdigest()
+    decoded_hash = None if reply is exchange.reply else reply.body_hash()
+    content_hash = exchange.content_hash or exchange.reply.body_hash()
     shareable = _is_shareable(exchange)
     original = None
     if exchange.unchanged is not None:

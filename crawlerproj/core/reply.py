@@ -1,5 +1,6 @@
 """An HTTP response as it came off the wire, whichever client read it."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -36,6 +37,10 @@ class Reply:
 
     def header_values(self, name: str) -> list[str]:
         return [value for key, value in self.headers if key.lower() == name]
+
+    def body_hash(self) -> str:
+        """SHA-256, in hex."""
+        return hashlib.sha256(self.body).hexdigest()
 
     @property
     def content_type(self) -> str | None:

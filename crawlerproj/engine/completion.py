@@ -1,7 +1,6 @@
 """Turning the end of a request into the one outcome that the job stores for it."""
 
 import asyncio
-import hashlib
 import secrets
 from dataclasses import replace
 
@@ -140,7 +139,7 @@ class Completion:
         else:
             visit = self._visit(harvest, result, reply)
             if reply and (previous or not archived):  # Otherwise the archive's helpers hash it.
-                visit.content_hash = hashlib.sha256(reply.body).hexdigest()
+                visit.content_hash = reply.body_hash()
             if harvest.row and not harvest.items and not harvest.error:
                 skip_reason = f"dropped by a {'pipeline' if harvest.dropped else 'middleware'}"
             moved_on = harvest.redirect or harvest.replacement

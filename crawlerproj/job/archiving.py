@@ -1,7 +1,6 @@
 """Getting a batch of responses into the archive without holding up the event loop."""
 
 import asyncio
-import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -62,4 +61,4 @@ class Archiving:
 
 def _hash(exchanges: list[Exchange]) -> None:
     for exchange in exchanges:
-        exchange.content_hash = hashlib.sha256(exchange.reply.body).hexdigest()
+        exchange.content_hash = exchange.reply.body_hash()
