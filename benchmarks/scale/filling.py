@@ -12,14 +12,17 @@ _BATCH = 20_000
 
 
 def queued_link(pages: Pages, number: int) -> Link:
-    """The link at this place in the queue, as found on an earlier page of its host."""
+    """The link at this place in the queue, as found on an earlier page of its host.
+
+    All but the seeds have one depth, since a breadth-first crawl's queue holds two at most.
+    """
     hosts = pages.web.hosts
     lap, page = divmod(number, pages.web.pages // 2)
     url = pages.url(page).decode() + (f"?view={lap}" if lap else "")
     if number < hosts:
         return Link(page_key(url), url, hostname(url))
     referrer = pages.url(page // hosts // 2 * hosts + page % hosts).decode()
-    return Link(page_key(url), url, hostname(url), (number // hosts).bit_length(), referrer)
+    return Link(page_key(url), url, hostname(url), 1, referrer)
 
 
 async def fill(job: Path, pages: Pages, queued: int) -> None:

@@ -80,14 +80,18 @@ async def _fill(stores: Sequence[Store], pages: Pages, queued: int) -> None:
     frontiers = [RedisFrontier(store.url, lease_seconds=600) for store in stores]
     for frontier in frontiers:
         await frontier.open({})
+    adding: list[asyncio.Task[list[bool]]] = []
     for start in range(0, queued, hosts * _LINKS_OF_A_PAGE):
         end = min(start + hosts * _LINKS_OF_A_PAGE, queued)
         for first in range(0, hosts, _HOSTS_PER_BATCH):
             batch = range(first, min(first + _HOSTS_PER_BATCH, hosts))
             links = [queued_link(pages, n) for h in batch for n in range(start + h, end, hosts)]
-            await asyncio.gather(*(frontier.add(links) for frontier in frontiers))
+            # The servers work on one batch while the next is packed.
+            earlier, adding = adding, [asyncio.create_task(each.add(links)) for each in frontiers]
+            await asyncio.gather(*earlier)
         if end * 10 // queued > start * 10 // queued:
             progress(f"Queued {end:,} URLs")
+    await asyncio.gather(*adding)
     for frontier in frontiers:
         await frontier.close()
 
