@@ -55,8 +55,8 @@ class JobEngine(ExecutionEngine):
 
     def wake(self) -> None:
         """Ask the scheduler again. After a None, Scrapy would wait for five seconds."""
-        if (slot := self._slot) and slot.closing is None and slot.nextcall._call is None:
-            slot.nextcall.schedule()
+        if self._slot is not None and self._slot.closing is None:
+            self._slot.nextcall.schedule()
 
     def _start_scheduled_request(self) -> bool:
         assert self._slot is not None

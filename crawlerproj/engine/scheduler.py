@@ -153,12 +153,8 @@ class FrontierScheduler(BaseScheduler):
         await self._admissions.wait()
 
     def _storage_is_behind(self) -> bool:
-        """A finished page may use the room of a request that is not in flight. Otherwise a fast
-        crawl would fetch and store in turns, and not both at once.
-        """
         slot = self._engine.scraper.slot
-        in_callbacks = len(slot.active) if slot else 0
-        return self._committer.is_full(coming=in_callbacks - self._dispatcher.free_slots)
+        return self._committer.is_full(len(slot.active) if slot else 0, self._dispatcher.free_slots)
 
     def _at_page_limit(self) -> bool:
         limit, pages = self._options.page_limit, self._completion.pages

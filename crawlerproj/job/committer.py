@@ -84,9 +84,14 @@ class Committer:
     def empty(self) -> bool:
         return not (self._unstored or self._links or self._storing or self._adding.locked())
 
-    def is_full(self, coming: int) -> bool:
-        """`coming` is added to the pages that are not stored yet."""
-        return self._unstored + coming >= self._max_pages or self._unstored_bytes >= _MAX_BYTES
+    def is_full(self, coming: int, free_slots: int) -> bool:
+        """`coming` counts the responses whose callbacks have not ended.
+
+        A page may take the room of a download slot that is free, as a crash loses no more that way.
+        Otherwise a fast crawl would fetch and store in turns, and not both at once.
+        """
+        most = self._max_pages + free_slots
+        return self._unstored + coming >= most or self._unstored_bytes >= _MAX_BYTES
 
     def submit(self, finished: Finished) -> None:
         """Submit its follow-ups first."""

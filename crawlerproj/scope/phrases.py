@@ -42,7 +42,7 @@ _MOMENT = re.compile(
 )
 _DATED_URL = re.compile(r"(?<!\d)\d{4}[-/][01]?\d(?!\d)|(?:year|date|month)=|[?&]y=\d{4}")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
-_ESCAPED_ADDRESS = re.compile(r"%(?:25)*+[0-9a-f]{2}|&amp;(?:amp;)*+")
+_ESCAPED_ADDRESS = re.compile(r"%(?:25)*+[0-9a-f]{2}|&(?:amp;)++")
 # Each filter of a listing changes its "1,204 results" and its "Red (17)".
 _COUNT = re.compile(
     r"\(\d[\d,.]*+\)|\b(?:of|found|showing|results:?|total:?) \d[\d,.]*+"

@@ -19,7 +19,7 @@ INTERNALS = {
         "start_async(_start_request_processing) close_spider_async(reason) _slot scraper downloader"
     ),
     "scrapy.core.engine._Slot": "add_request(request) remove_request(request) closing nextcall",
-    "scrapy.utils.reactor.CallLaterOnce": "schedule(delay) _call",
+    "scrapy.utils.reactor.CallLaterOnce": "schedule(delay)",
     "scrapy.cmdline._get_commands_dict": "",
     "scrapy.core.scraper.Scraper": (
         "_scrape(result,request) _check_if_closing() start_itemproc_async(item,response) "

@@ -15,7 +15,7 @@ from typing import Any, cast
 from crawlerproj.core.helpers import child
 
 IDLE_SECONDS = 5.0
-_SOCKET_BUFFER_BYTES = 4 * 1024 * 1024
+_SOCKET_BUFFER_BYTES = 1024 * 1024
 
 
 @dataclass(slots=True)
