@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import sys
+import threading
 from contextlib import suppress
+from traceback import walk_stack
 from typing import Any
 
 from scrapy.crawler import Crawler
@@ -74,7 +76,10 @@ class Ending:
 
 
 def _is_a_command() -> bool:
-    return "scrapy.cmdline" in sys.modules
+    """Whether Scrapy's command line is running. A program may have merely imported it."""
+    innermost = sys._current_frames().get(threading.main_thread().ident or 0)
+    modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(innermost))
+    return "scrapy.cmdline" in modules
 
 
 def _one_line(error: BaseException) -> str:

@@ -4,6 +4,7 @@ import json
 import logging
 import pickle
 from contextlib import closing
+from importlib import import_module
 from typing import ClassVar
 
 import pytest
@@ -170,6 +171,7 @@ async def test_a_renamed_callback_fails_the_run_and_loses_nothing(shop, tmp_path
     class Renamed(Shopper):
         name = "catalogue"
 
+    import_module("scrapy.cmdline")  # That does not make this program a command, which would raise.
     await run_spider(Catalogue, shop, tmp_path, CLOSESPIDER_PAGECOUNT=1)
     failed = await run_spider(Renamed, shop, tmp_path)
     assert "no longer fits the spider" in failed.stats["crawlerproj/error"]
