@@ -2,10 +2,7 @@
 
 import asyncio
 import logging
-import sys
-import threading
 from contextlib import suppress
-from traceback import walk_stack
 from typing import Any
 
 from scrapy.crawler import Crawler
@@ -13,6 +10,7 @@ from scrapy.crawler import Crawler
 from crawlerproj.core.errors import CrawlerError, describe
 from crawlerproj.core.output import printable
 from crawlerproj.core.urls import redact
+from crawlerproj.job.invocation import is_scrapy_command
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +48,7 @@ class Ending:
         if self.error and not self.reported:
             self._crawler.stats.set_value("crawlerproj/error", _one_line(self.error))
             self._log(self.error)
-            if _is_a_command():
+            if is_scrapy_command():
                 raise self.error
 
     def spare_the_traceback(self) -> None:
@@ -58,7 +56,7 @@ class Ending:
         asyncio would print a traceback for a mistyped setting.
         """
         with suppress(RuntimeError):  # `scrapy shell` has no loop yet.
-            if _is_a_command() and not self.reported and (task := asyncio.current_task()):
+            if is_scrapy_command() and not self.reported and (task := asyncio.current_task()):
                 task.add_done_callback(self._crawl_ended)
 
     def _crawl_ended(self, task: asyncio.Task[Any]) -> None:
@@ -73,13 +71,6 @@ class Ending:
     async def _close(self, reason: str) -> None:
         if self._crawler.engine.spider is not None:
             await self._crawler.engine.close_spider_async(reason=reason)
-
-
-def _is_a_command() -> bool:
-    """Whether Scrapy's command line is running. A program may have merely imported it."""
-    innermost = sys._current_frames().get(threading.main_thread().ident or 0)
-    modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(innermost))
-    return "scrapy.cmdline" in modules
 
 
 def _one_line(error: BaseException) -> str:

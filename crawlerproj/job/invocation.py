@@ -5,10 +5,12 @@ import os
 import re
 import shlex
 import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from traceback import walk_stack
 from typing import ClassVar
 
 from crawlerproj.core.errors import CrawlerError
@@ -41,7 +43,7 @@ class Invocation:
         """With its secrets starred out. None if no command started this run."""
         found = cls.declared
         if found is None:
-            if "scrapy.cmdline" not in sys.modules or len(sys.orig_argv) <= len(sys.argv):
+            if not is_scrapy_command() or len(sys.orig_argv) <= len(sys.argv):
                 return None
             # Scrapy has taken the command's name out of sys.argv.
             words = sys.orig_argv[-len(sys.argv) :]
@@ -74,6 +76,13 @@ class Invocation:
 
     def to_notes(self) -> dict[str, str]:
         return {_COMMAND_NOTE: self.command, _INVOCATION_NOTE: json.dumps(asdict(self))}
+
+
+def is_scrapy_command() -> bool:
+    """Whether Scrapy's command line is running. A program may have merely imported it."""
+    innermost = sys._current_frames().get(threading.main_thread().ident or 0)
+    modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(innermost))
+    return "scrapy.cmdline" in modules
 
 
 def program_name() -> str:
