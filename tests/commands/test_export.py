@@ -72,9 +72,12 @@ def test_a_stopped_export_leaves_the_earlier_file_alone(tmp_path, stop):
     output.parent.mkdir()
     output.write_text("earlier")
     with start_scrapy("export", job.save(), "-O", output, "--text") as export:
-        wait_until(lambda: list(output.parent.glob(".*.part")))
-        export.send_signal(stop)
-        assert (export.stderr.read(), export.wait()) == ("", 128 + stop)
+        try:
+            wait_until(lambda: list(output.parent.glob(".*.part")))
+            export.send_signal(stop)
+            assert (export.communicate(timeout=60)[1], export.wait()) == ("", 128 + stop)
+        finally:
+            export.kill()  # Or one that missed the signal would hang the whole suite.
     assert [path.read_text() for path in output.parent.iterdir()] == ["earlier"]
 
 
