@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -46,6 +47,15 @@ def unwind_on_signals() -> None:
     """Unwinding removes a half-written output."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    sys.unraisablehook = _repeat_a_lost_signal
+
+
+def _repeat_a_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that is raised in a finaliser, which every import runs."""
+    if isinstance(lost.exc_value, SystemExit) and isinstance(code := lost.exc_value.code, int):
+        threading.Timer(0.01, os.kill, (os.getpid(), code - 128)).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def likely(word: str, choices: Iterable[str]) -> str:

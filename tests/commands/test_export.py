@@ -60,18 +60,23 @@ def test_a_mistake_gets_one_line(job, tmp_path, args, code, message):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_export_leaves_the_earlier_file_alone(tmp_path, stop):
+@pytest.fixture
+def endless_job(tmp_path) -> str:
     job = Job(tmp_path / "job", roll_bytes=1)
     for number in range(3):
         capture = job.visit(f"/{number}", prose(number) * 200).capture
     # Reading the last page blocks, by which time the helper processes have started.
     (job.folder / "archive" / capture.file).unlink()
     os.mkfifo(job.folder / "archive" / capture.file)
+    return job.save()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_export_leaves_the_earlier_file_alone(endless_job, tmp_path, stop):
     output = tmp_path / "out" / "rows.jsonl"
     output.parent.mkdir()
     output.write_text("earlier")
-    with start_scrapy("export", job.save(), "-O", output, "--text") as export:
+    with start_scrapy("export", endless_job, "-O", output, "--text") as export:
         try:
             wait_until(lambda: list(output.parent.glob(".*.part")))
             export.send_signal(stop)
@@ -79,6 +84,38 @@ def test_a_stopped_export_leaves_the_earlier_file_alone(tmp_path, stop):
         finally:
             export.kill()  # Or one that missed the signal would hang the whole suite.
     assert [path.read_text() for path in output.parent.iterdir()] == ["earlier"]
+
+
+SIGNAL_AT_A_BAD_MOMENT = """
+import multiprocessing.process, os, signal, sys, weakref
+
+def stop(*_):
+    os.kill(os.getpid(), signal.SIGTERM)
+
+def between_two_forks(event, _):
+    if event == "os.fork" and multiprocessing.process._children:
+        stop()
+
+def in_a_finaliser(event, arguments):
+    if event == "open" and ".warc" in str(arguments[0]) and not sent:
+        sent.append(True)
+        weakref.finalize(set(), stop)
+
+sent = []
+sys.addaudithook({moment})
+"""
+
+
+@pytest.mark.parametrize("moment", ["between_two_forks", "in_a_finaliser"])
+def test_a_stop_is_obeyed_at_any_moment(endless_job, tmp_path, moment):
+    (tmp_path / "sitecustomize.py").write_text(SIGNAL_AT_A_BAD_MOMENT.format(moment=moment))
+    arguments = "export", endless_job, "-O", tmp_path / "rows.jsonl", "--text", "-s", "PROCESSES=2"
+    with start_scrapy(*arguments, env={"PYTHONPATH": str(tmp_path)}) as export:
+        try:
+            assert (export.communicate(timeout=60)[1], export.wait()) == ("", 128 + signal.SIGTERM)
+        finally:
+            export.kill()
+    assert not list(tmp_path.glob("*rows*"))
 
 
 def test_a_running_job_is_exported(serve, tmp_path):
