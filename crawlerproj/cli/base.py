@@ -5,13 +5,13 @@ import logging
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
+from crawlerproj.cli.unwinding import unwind_on_signals
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.output import printable
 from crawlerproj.core.urls import redact
@@ -41,21 +41,6 @@ def one_line_errors() -> Iterator[None]:
         sys.exit(complain(error))
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-
-
-def unwind_on_signals() -> None:
-    """Unwinding removes a half-written output."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    sys.unraisablehook = _repeat_a_lost_signal
-
-
-def _repeat_a_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
-    """Python drops an exception that is raised in a finaliser, which every import runs."""
-    if isinstance(lost.exc_value, SystemExit) and isinstance(code := lost.exc_value.code, int):
-        threading.Timer(0.01, os.kill, (os.getpid(), code - 128)).start()
-    else:
-        sys.__unraisablehook__(lost)
 
 
 def likely(word: str, choices: Iterable[str]) -> str:

@@ -11,8 +11,9 @@ from scrapy import Spider
 from scrapy.crawler import Crawler
 
 from crawlerproj import settings as defaults
-from crawlerproj.cli.base import one_line_errors, unwind_on_signals
+from crawlerproj.cli.base import one_line_errors
 from crawlerproj.cli.crawl_options import set_argument
+from crawlerproj.cli.unwinding import unwind_on_signals
 from crawlerproj.commands import crawl
 from crawlerproj.commands.report import add_report_options, last_lines, survey_options
 from crawlerproj.core.errors import UsageError

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -20,7 +19,6 @@ Result = TypeVar("Result")
 
 _CALLS_AHEAD = 4
 """For each process, so that one slow call does not idle the others."""
-_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 def map_in_processes(
@@ -37,8 +35,7 @@ def map_in_processes(
     running: deque[tuple[Kept, Future[Result]]] = deque()
     try:
         for kept, given in chain(first, calls):
-            with _stops_held_back():
-                running.append((kept, pool.submit(function, given)))
+            running.append((kept, pool.submit(function, given)))
             if len(running) >= processes * _CALLS_AHEAD:
                 kept, future = running.popleft()
                 yield kept, future.result()
@@ -53,21 +50,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def _stops_held_back() -> Iterator[None]:
-    """The first call forks the helpers. A pool that is stopped halfway would never end them."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
 def _serve_the_parent() -> None:
     """Ctrl-C is for the parent, and a helper must not outlive one that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -87,14 +87,15 @@ def test_a_stopped_export_leaves_the_earlier_file_alone(endless_job, tmp_path, s
 
 
 SIGNAL_AT_A_BAD_MOMENT = """
-import multiprocessing.process, os, signal, sys, weakref
+import multiprocessing.process, os, signal, sys, threading, time, weakref
 
 def stop(*_):
     os.kill(os.getpid(), signal.SIGTERM)
 
 def between_two_forks(event, _):
     if event == "os.fork" and multiprocessing.process._children:
-        stop()
+        threading.Thread(target=stop).start()  # Any thread may be the one that gets a signal.
+        time.sleep(1)
 
 def in_a_finaliser(event, arguments):
     if event == "open" and ".warc" in str(arguments[0]) and not sent:
