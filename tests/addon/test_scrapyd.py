@@ -10,16 +10,15 @@ from pathlib import Path
 import pytest
 import requests
 
-from tests.support import wait_until
+from tests.support import free_ports, wait_until
 from tests.support.cli import read_jsonl
-from tests.support.redis import unused_port
 
 ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
 def scrapyd(tmp_path):
-    port = unused_port()
+    [port] = free_ports(1)
     (tmp_path / "scrapyd.conf").write_text(
         f"[scrapyd]\nbind_address = 127.0.0.1\nhttp_port = {port}\n"
         "items_dir = items\npoll_interval = 0.1\n"

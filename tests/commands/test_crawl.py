@@ -14,9 +14,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import hang, page, slow, wait_until
+from tests.support import free_ports, hang, page, slow, wait_until
 from tests.support.cli import read_jsonl, scrapy, settings, start_scrapy
-from tests.support.nginx import free_ports
 
 NOWHERE = "start_url=http://127.0.0.1:9/"
 

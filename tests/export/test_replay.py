@@ -14,9 +14,8 @@ from crawlerproj.export.job import Selection, export
 from tests.archive.samples import zstd
 from tests.audit.browser import Browser
 from tests.export.exporting import tool
-from tests.support import Response, Site, wait_until
+from tests.support import Response, Site, free_ports, wait_until
 from tests.support.cli import scrapy, settings
-from tests.support.nginx import free_ports
 
 CODINGS = {
     "br": brotli.compress,

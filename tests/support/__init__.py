@@ -16,7 +16,7 @@ from tests.support.answers import (
 )
 from tests.support.log import Request
 from tests.support.server import Site
-from tests.support.tools import need, run_async, wait_until
+from tests.support.tools import free_ports, need, run_async, wait_until
 
 __all__ = [
     "Request",
@@ -25,6 +25,7 @@ __all__ = [
     "Wire",
     "drip",
     "endless",
+    "free_ports",
     "hang",
     "need",
     "page",

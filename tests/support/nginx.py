@@ -1,6 +1,5 @@
 """A real nginx that serves one folder on loopback, and its access log."""
 
-import socket
 import subprocess
 import tempfile
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import need
+from tests.support import free_ports, need
 
 POSTGRESQL_MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 PYTHON_MANUAL = Path("/usr/share/doc/python3.11/html")
@@ -63,12 +62,6 @@ class Nginx:
             Served(float(at), int(connection), int(status), int(size), path)
             for at, connection, status, size, path in lines
         ]
-
-
-def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in held]
 
 
 @contextmanager

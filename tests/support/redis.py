@@ -1,7 +1,6 @@
 """Real Redis and Kvrocks processes on loopback. A test module imports the fixtures that it uses."""
 
 import secrets
-import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,18 +11,9 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from tests.support.tools import need, wait_until
+from tests.support.tools import free_ports, need, wait_until
 
-# Below the ports that the system hands out, so that no connection takes one during a restart.
-_PORTS = range(12000, 22000)
 _SLOTS = 16384
-
-
-def unused_port() -> int:
-    while True:
-        with suppress(OSError), socket.socket() as probe:
-            probe.bind(("127.0.0.1", secrets.choice(_PORTS)))
-            return probe.getsockname()[1]
 
 
 class RedisServer:
@@ -34,7 +24,7 @@ class RedisServer:
         self._command += ["--requirepass", password] if password else []
         self._password = password
         for _ in range(10):
-            self.port = unused_port()
+            [self.port] = free_ports(1)
             if self._started():
                 return
         raise AssertionError([log.read_text() for log in folder.glob("*log")])

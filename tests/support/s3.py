@@ -12,8 +12,7 @@ from pathlib import Path
 import pytest
 
 from crawlerproj.archive import S3Options
-from tests.support import need
-from tests.support.nginx import free_ports
+from tests.support import free_ports, need
 
 _KEY, _SECRET = "test-key", "test-secret"
 _BUCKET = "crawls"

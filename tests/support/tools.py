@@ -2,15 +2,21 @@
 
 import asyncio
 import os
+import secrets
 import shutil
+import socket
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
+
+# Below the ports that the system hands out, so that no connection takes one before its server does.
+_PORTS = range(12000, 22000)
 
 
 def run_async(
@@ -40,6 +46,15 @@ def need(program_or_path: str | Path) -> Path:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up(f"{name} is not installed")
     return Path(found)
+
+
+def free_ports(count: int) -> list[int]:
+    ports: set[int] = set()
+    while len(ports) < count:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", secrets.choice(_PORTS)))
+            ports.add(probe.getsockname()[1])
+    return list(ports)
 
 
 def wait_until(condition: Callable[[], Any], timeout: float = 30) -> None:

@@ -10,7 +10,7 @@ from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.frontier.redis import RedisFrontier, RedisReader
 from crawlerproj.frontier.redis.address import parse_address
 from tests.frontier.backends import link, names
-from tests.support.redis import unused_port
+from tests.support import free_ports
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_tls_checks_the_server_and_can_identify_the_worker(own_redis, job_on, tm
     authority, ca, pair = trustme.CA(), tmp_path / "ca.pem", tmp_path / "pair.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pair)
-    port = unused_port()
+    [port] = free_ports(1)
     files = ("--tls-cert-file", pair, "--tls-key-file", pair, "--tls-ca-cert-file", ca)
     server = own_redis("--tls-port", str(port), *files)
     url = f"rediss://127.0.0.1:{port}?ssl_certfile={pair}"

@@ -17,8 +17,8 @@ from crawlerproj.frontier.protocol import JobLostError
 from crawlerproj.frontier.redis import RedisReader
 from crawlerproj.frontier.redis.layout import partition_of
 from tests.frontier.backends import fetched, link, names
-from tests.support import wait_until
-from tests.support.redis import KvrocksServer, RedisServer, unused_port
+from tests.support import free_ports, wait_until
+from tests.support.redis import KvrocksServer, RedisServer
 
 
 def warnings(caplog) -> list[str]:
@@ -201,7 +201,7 @@ def test_after_a_failover_the_name_leads_to_the_new_primary(own_redis, job_on, m
         to_old.set("copied", 1)
         wait_until(lambda: _has(to_new, "copied"))
         to_new.slaveof()
-        to_old.slaveof("127.0.0.1", unused_port())
+        to_old.slaveof("127.0.0.1", *free_ports(1))
     primary = new
     assert worker.add([link("a/2")]) == [True]
     assert names(worker.take("a")) == ["a/1", "a/2"]
