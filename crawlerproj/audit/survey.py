@@ -1,6 +1,7 @@
 """One audit of a job: its link graph, and the findings from it."""
 
 import json
+import secrets
 import sqlite3
 import tempfile
 from collections import Counter
@@ -22,6 +23,7 @@ from crawlerproj.audit.verdicts import CHECKED, Verdict
 from crawlerproj.audit.wording import counted
 from crawlerproj.core.errors import CrawlerError, describe
 from crawlerproj.core.output import printable
+from crawlerproj.core.scratch import scratch
 from crawlerproj.core.urls import redact
 from crawlerproj.export.parallel import usable_cores
 from crawlerproj.frontier.jobs import json_rows
@@ -43,14 +45,14 @@ class SurveyOptions:
 def survey_job(reader: JobReader, job: str, options: SurveyOptions) -> Iterator["Survey"]:
     """The survey lies in temporary files, so that memory does not grow with the links."""
     is_list = reader.notes().get("spider") == "urls"
+    folder = Path(tempfile.gettempdir(), f"crawlerproj-report-{secrets.token_hex(8)}").resolve()
     try:
-        with (
-            tempfile.TemporaryDirectory(prefix="crawlerproj-report-") as folder,
-            closing(LinkGraph(Path(folder).resolve(), is_list=is_list)) as graph,
-        ):
-            survey = Survey(reader, job, graph, options)
-            survey.read()
-            yield survey
+        with scratch(folder):
+            folder.mkdir(mode=0o700)
+            with closing(LinkGraph(folder, is_list=is_list)) as graph:
+                survey = Survey(reader, job, graph, options)
+                survey.read()
+                yield survey
     except sqlite3.Error as error:
         raise CrawlerError(f"cannot use a temporary file (see TMPDIR): {error}") from error
 

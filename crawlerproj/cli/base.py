@@ -11,9 +11,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
-from crawlerproj.cli.unwinding import unwind_on_signals
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.output import printable
+from crawlerproj.core.scratch import exit_on_signals
 from crawlerproj.core.urls import redact
 from crawlerproj.job.invocation import program_name
 
@@ -143,7 +143,7 @@ class JobCommand(PlainCommand):
     """A command whose one argument is a job folder or a redis:// URL."""
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        unwind_on_signals()
+        exit_on_signals()
         with one_line_errors():
             if len(args) != 1:
                 raise UsageError("give one JOB: a job folder or a redis:// URL")

@@ -13,11 +13,11 @@ from scrapy.crawler import Crawler
 from crawlerproj import settings as defaults
 from crawlerproj.cli.base import one_line_errors
 from crawlerproj.cli.crawl_options import set_argument
-from crawlerproj.cli.unwinding import unwind_on_signals
 from crawlerproj.commands import crawl
 from crawlerproj.commands.report import add_report_options, last_lines, survey_options
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.output import check_writable
+from crawlerproj.core.scratch import exit_on_signals
 from crawlerproj.job.invocation import job_command
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Command(crawl.Command):
                 self.run_spider(SiteSpider, opts.spargs)
             # After a start URL that failed, CI still wants its files.
             if self.job and self.exitcode in (0, 1):
-                unwind_on_signals()
+                exit_on_signals()
                 self._report(self.job, files, options)
 
     def create_crawler(self, spider: type[Spider]) -> Crawler:

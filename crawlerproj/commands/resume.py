@@ -1,6 +1,7 @@
 """`crawlerproj resume JOB`"""
 
 import argparse
+import signal
 from contextlib import closing
 from pathlib import Path
 
@@ -55,6 +56,8 @@ class Command(JobCommand):
         from crawlerproj.cli.resuming import prepare_resume, with_secrets
         from crawlerproj.frontier.jobs import read_job
 
+        # A prompt for a secret must unwind, to turn the terminal's echo on again.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         job = with_secrets(job)
         with closing(read_job(job)) as reader:
             notes = reader.notes()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.scratch import scratch
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,19 +56,16 @@ def quiet_broken_pipe() -> Iterator[None]:
 def _draft(name: str) -> Iterator[Destination]:
     target = Path(name).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-    stream = None
-    try:
+    with scratch(target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")) as draft:
         stream = draft.open("xb")
-        yield Destination(stream, name, draft)
-        stream.close()
+        try:
+            yield Destination(stream, name, draft)
+            stream.close()
+        finally:
+            with suppress(OSError):  # It would hide the error that ended the work.
+                stream.close()
         with draft.open("rb") as written:
             os.fsync(written)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    finally:
-        with suppress(OSError):
-            if stream:
-                stream.close()
-        draft.unlink(missing_ok=True)

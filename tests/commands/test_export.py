@@ -102,12 +102,18 @@ def in_a_finaliser(event, arguments):
         sent.append(True)
         weakref.finalize(set(), stop)
 
+def as_a_thread_starts(event, arguments):
+    if event == "thread.start" and multiprocessing.process._children:
+        stop()
+
+start = threading.Thread.start
+threading.Thread.start = lambda thread: sys.audit("thread.start") or start(thread)
 sent = []
 sys.addaudithook({moment})
 """
 
 
-@pytest.mark.parametrize("moment", ["between_two_forks", "in_a_finaliser"])
+@pytest.mark.parametrize("moment", ["between_two_forks", "in_a_finaliser", "as_a_thread_starts"])
 def test_a_stop_is_obeyed_at_any_moment(endless_job, tmp_path, moment):
     (tmp_path / "sitecustomize.py").write_text(SIGNAL_AT_A_BAD_MOMENT.format(moment=moment))
     arguments = "export", endless_job, "-O", tmp_path / "rows.jsonl", "--text", "-s", "PROCESSES=2"
@@ -117,6 +123,18 @@ def test_a_stop_is_obeyed_at_any_moment(endless_job, tmp_path, moment):
         finally:
             export.kill()
     assert not list(tmp_path.glob("*rows*"))
+
+
+def test_a_stopped_report_leaves_no_temporary_file(endless_job, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    with start_scrapy("report", endless_job, "-O", out / "r.html", env={"TMPDIR": str(out)}) as run:
+        try:
+            wait_until(lambda: list(out.glob("crawlerproj-report-*/*")))
+            run.terminate()
+            assert (run.communicate(timeout=60)[1], run.wait()) == ("", 128 + signal.SIGTERM)
+        finally:
+            run.kill()
+    assert list(out.iterdir()) == []
 
 
 def test_a_running_job_is_exported(serve, tmp_path):

@@ -4,6 +4,8 @@ import argparse
 import json
 import os
 import shlex
+import signal
+import termios
 
 import pytest
 
@@ -165,12 +167,14 @@ def test_resume_asks_for_secrets_from_any_directory(serve, crawlerproj, tmp_path
 
     keyboard, terminal = os.openpty()
     resume = ("resume", "moved", "--max-pages", "0")
-    with start_scrapy(*resume, cwd=elsewhere, stdin=terminal, start_new_session=True) as process:
-        assert process.stderr.readline() == f"Resuming in {first}\n"
-        prompt = "The job does not store token. Type it: "
-        assert process.stderr.read(len(prompt)) == prompt
-        os.write(keyboard, b"two\n")
-        process.communicate(timeout=60)
+    prompt = f"Resuming in {first}\nThe job does not store token. Type it: "
+    for answer, exit_code in ((None, 128 + signal.SIGINT), (b"two\n", 0)):
+        with start_scrapy(*resume, cwd=elsewhere, stdin=terminal, start_new_session=True) as run:
+            assert run.stderr.read(len(prompt)) == prompt
+            os.write(keyboard, answer) if answer else run.send_signal(signal.SIGINT)
+            run.communicate(timeout=60)
+        assert run.returncode == exit_code
+        assert termios.tcgetattr(terminal)[3] & termios.ECHO
     os.close(keyboard), os.close(terminal)
     assert sorted(row["token"] for row in read_jsonl(first / "rows.jsonl")) == ["one", "two"]
     assert site.log.hits()["/"] == 1
