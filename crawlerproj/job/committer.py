@@ -22,7 +22,8 @@ _MAX_PAGES = 200
 _MAX_PAGES_IN_SLOW_BATCHES = 4000
 """An object store takes a file per batch, and small files are dear."""
 _MAX_BYTES = 128 * 1024 * 1024
-LINKS_PER_CALL = 2000
+LINKS_PER_CALL = 10_000
+"""About those of a whole batch of pages, so that a server has work while the crawl is busy."""
 _SEEDS_AT_A_TIME, _PAUSE_BETWEEN_SEEDS = 1000, 0.005
 
 

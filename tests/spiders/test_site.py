@@ -42,8 +42,8 @@ async def test_every_link_of_a_very_long_list_is_accounted_for(crawl, serve):
     links = [f"/{n}" for n in range(2 * LINKS_PER_CALL + 1)]
     site = serve({"/": page(*links), "*": page()})
     ran = await crawl("site", start_url=site.url(), deny=r"/\d*[1-9]0{0,2}$")
-    assert ran.targets == ["/", "/0", "/1000", "/2000", "/3000", "/4000"]
-    assert len(ran.skips) == len(links) - 5
+    assert ran.targets == sorted(["/", *links[::1000]])
+    assert len(ran.skips) == len(links) - len(links[::1000])
 
 
 @ensureDeferred

@@ -32,7 +32,7 @@ from crawlerproj.frontier.redis.migration import migrate
 from crawlerproj.frontier.redis.order_log import order_read, orders_found
 from crawlerproj.frontier.redis.originals import Originals
 from crawlerproj.frontier.redis.reader import RedisReader
-from crawlerproj.frontier.redis.values import value_reads, value_writes, values_found
+from crawlerproj.frontier.redis.values import ValueReader, value_writes
 
 _SHORTEST_LEASE = 1.0
 _HEARTBEATS_PER_LEASE = 5
@@ -58,6 +58,7 @@ class RedisFrontier:
         self._holds = Holds(self._connection, self._layout, self._membership.worker_id, lease_ms)
         self._census = Census(self._connection, self._layout, self._membership)
         self._originals = Originals(self._connection, self._layout)
+        self._values = ValueReader(self._connection, self._layout)
         self._heartbeat_seconds = lease_seconds / _HEARTBEATS_PER_LEASE
         self._heartbeat: asyncio.Task[None] | None = None
         self._as_holder = asyncio.Lock()
@@ -82,7 +83,7 @@ class RedisFrontier:
             await self._connection.run_one(("HSET", self._layout.job.notes, *chain(*notes.items())))
 
     async def get_values(self, names: Collection[str]) -> dict[str, str]:
-        return values_found(names, await self._connection.run(value_reads(self._layout, names)))
+        return await self._values.get(names)
 
     async def set_values(self, values: Mapping[str, str | None]) -> None:
         await self._connection.run(value_writes(self._layout, values))
@@ -180,8 +181,10 @@ class RedisFrontier:
             with suppress(TimeoutError, CrawlerError):
                 async with asyncio.timeout(_FAREWELL_SECONDS):
                     await asyncio.gather(heartbeat, return_exceptions=True)
+                    await self._originals.offers.wait()
                     await self._holds.release_all()
                     await self._membership.leave()
+        self._originals.offers.cancel()
         with suppress(*faults.REDIS_ERRORS):
             async with asyncio.timeout(_FAREWELL_SECONDS):
                 await self._connection.close()
