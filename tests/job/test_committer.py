@@ -12,7 +12,7 @@ from crawlerproj.job.committer import LINKS_PER_CALL, Committer, Finished
 from tests.frontier.backends import link, visit
 
 PAGES = 500
-LINKS_A_PAGE = LINKS_PER_CALL // 200
+LINKS_A_PAGE = LINKS_PER_CALL // 100
 
 
 class SlowFrontier(SqliteFrontier):
