@@ -49,6 +49,11 @@ class Store:
     def url(self) -> str:
         return str(self.server.url("benchmark"))
 
+    @property
+    def rate(self) -> float:
+        """Over all rounds. Kvrocks compacts its files in bursts, which a median would leave out."""
+        return statistics.harmonic_mean(self.rates)
+
     def data_bytes(self) -> int:
         """In memory for Redis. In compacted files for Kvrocks."""
         with self.server.client() as client:
@@ -130,7 +135,8 @@ def _describe(store: Store) -> None:
     store.figures |= {
         "Peak memory of the server, MB": f"{peak_bytes_of(store.server.process.pid) / 1e6:.0f}",
         "Disk with its logs, MB": f"{sum(path.stat().st_size for path in files) / 1e6:.0f}",
-        "Pages/s, each round": ", ".join(f"{rate:.0f}" for rate in store.rates),
+        "Pages/s over all rounds": f"{store.rate:.0f}",
+        "Slowest and fastest round": f"{min(store.rates):.0f}, {max(store.rates):.0f}",
         "Server CPU a page, ms": f"{store.server_seconds / store.pages * 1000:.2f}",
         "Worker CPU a page, ms": f"{store.worker_seconds / store.pages * 1000:.2f}",
     }
@@ -145,8 +151,8 @@ def _arguments() -> argparse.Namespace:
     for flag, default, meaning in (
         ("--queued", 10_000_000, "URLs in the queue"),
         ("--hosts", 1000, "that they are spread over"),
-        ("--pages", 10_000, "to crawl in each round"),
-        ("--rounds", 3, "in which the servers take turns"),
+        ("--pages", 5000, "to crawl in each round"),
+        ("--rounds", 10, "in which the servers take turns"),
     ):
         parser.add_argument(
             flag, type=positive, default=default, metavar="N", help=f"{meaning} ({default})"
@@ -185,7 +191,7 @@ def _benchmark() -> int:
         megabytes = peak_bytes_of(kvrocks.server.process.pid) / 1e6
     rows = [(name, figure, kvrocks.figures[name]) for name, figure in redis.figures.items()]
     show(table((f"{arguments.queued:,} URLs queued", "Redis", "Kvrocks"), rows))
-    share = statistics.median(k / r for r, k in zip(redis.rates, kvrocks.rates, strict=True))
+    share = kvrocks.rate / redis.rate
     memory = verdict(f"{megabytes:.0f} MB", f"under {_MOST_MEGABYTES}", megabytes < _MOST_MEGABYTES)
     speed = verdict(f"{share:.0%} of Redis's rate", f"{_LEAST_RATE:.0%}", share >= _LEAST_RATE)
     show(f"{memory}\n{speed}")
