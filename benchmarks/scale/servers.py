@@ -193,7 +193,7 @@ def _benchmark() -> int:
     show(table((f"{arguments.queued:,} URLs queued", "Redis", "Kvrocks"), rows))
     share = kvrocks.rate / redis.rate
     memory = verdict(f"{megabytes:.0f} MB", f"under {_MOST_MEGABYTES}", megabytes < _MOST_MEGABYTES)
-    speed = verdict(f"{share:.0%} of Redis's rate", f"{_LEAST_RATE:.0%}", share >= _LEAST_RATE)
+    speed = verdict(f"{share:.1%} of Redis's rate", f"{_LEAST_RATE:.0%}", share >= _LEAST_RATE)
     show(f"{memory}\n{speed}")
     in_memory, on_disk = _bytes_a_finished_page(arguments.hosts, arguments.pages)
     show(f"A finished page: {in_memory:.0f} bytes on Redis, {on_disk:.0f} on Kvrocks.")
