@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.harness.console import show, table
 from benchmarks.near_duplicates import MANUALS
-from crawlerproj.archive.main_content import MainContent
+from crawlerproj.page.main_content import MainContent
 
 
 def lines(text: str) -> str:

@@ -11,8 +11,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from crawlerproj.archive.fingerprint import fingerprint
-from crawlerproj.archive.near_duplicates import NearDuplicateIndex
+from crawlerproj.page.fingerprint import fingerprint
+from crawlerproj.page.near_duplicates import NearDuplicateIndex
 
 MANUALS = [Path("/usr/share/doc/postgresql-doc-15/html"), Path("/usr/share/doc/python3.11/html")]
 EDITS = {

@@ -7,10 +7,10 @@ import asyncio
 import threading
 from typing import Self, Unpack
 
-from crawlerproj.core.huge_pages import read_page_of_any_size
 from crawlerproj.core.parser import Document
 from crawlerproj.core.urls import hostname
 from threaded_baseline.common.downloads import Download
+from threaded_baseline.common.huge_pages import read_page_of_any_size
 from threaded_baseline.common.options import ScraperKeywords, options_of
 from threaded_baseline.common.visitor import Visitor
 from threaded_baseline.scraper_async import AsyncScraper, parse

@@ -14,7 +14,6 @@ from weakref import WeakKeyDictionary
 import aiohttp
 
 from crawlerproj.core.failures import FetchError
-from crawlerproj.core.huge_pages import read_page_of_any_size
 from crawlerproj.core.parser import Document
 from crawlerproj.core.reading import error_row, invalid_url, page_row
 from crawlerproj.core.reply import Reply
@@ -23,6 +22,7 @@ from crawlerproj.politeness.robots import RobotsRules
 from threaded_baseline import cli
 from threaded_baseline.common.backlog import TICK_SECONDS, Backlog
 from threaded_baseline.common.downloads import Download, RobotsDownload
+from threaded_baseline.common.huge_pages import read_page_of_any_size
 from threaded_baseline.common.options import ScraperKeywords, options_of
 from threaded_baseline.common.visitor import KnownHosts, Visitor
 from threaded_baseline.ratelimit import AsyncDomainRateLimiter
@@ -100,7 +100,7 @@ class AsyncScraper:
         return rules
 
 
-async def parse(reply: Reply, html: bytes) -> Document:
+async def parse(reply: Reply, html: bytes) -> Document | None:
     if len(html) > _QUICK_BYTES:
         return await asyncio.to_thread(read_page_of_any_size, reply, html)
     return read_page_of_any_size(reply, html)

@@ -15,7 +15,6 @@ from typing import Unpack
 import requests
 
 from crawlerproj.core.failures import FetchError
-from crawlerproj.core.huge_pages import read_page_of_any_size
 from crawlerproj.core.reading import error_row, invalid_url, page_row
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import ScrapeResult
@@ -24,6 +23,7 @@ from threaded_baseline import cli
 from threaded_baseline.common import cancellation
 from threaded_baseline.common.backlog import TICK_SECONDS, Backlog
 from threaded_baseline.common.downloads import Download, RobotsDownload
+from threaded_baseline.common.huge_pages import read_page_of_any_size
 from threaded_baseline.common.options import ScraperKeywords, options_of
 from threaded_baseline.common.visitor import KnownHosts, Visitor
 from threaded_baseline.ratelimit import DomainRateLimiter

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from crawlerproj.archive.bodies import Bodies
-from crawlerproj.archive.content import Content, body_of
 from crawlerproj.archive.s3 import FROM_ENVIRONMENT, S3Options
+from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reply import Headers, Reply, Truncation
 from crawlerproj.frontier.jobs import final_record, find, read_job, rows
 from crawlerproj.frontier.model import Record
+from crawlerproj.page.content import Content
 
 
 @dataclass(frozen=True)
@@ -27,19 +30,29 @@ class Page:
     headers: Headers = field(repr=False)
     row: dict[str, Any] = field(repr=False)
     """The page's result row, or its first item. It is empty if the spider gave none."""
-    _reply: Reply = field(repr=False)
+    _content: Content = field(repr=False, compare=False)
 
     def body(self) -> bytes:
         """The content, decompressed. Raises `CrawlerError` if the server sent a broken stream."""
-        return body_of(self._reply)
+        with self._reading():
+            return self._content.body
 
     def html(self) -> str | None:
         """The content in its own character set, or None if it is not HTML."""
-        return Content(self._reply).html
+        with self._reading():
+            return self._content.html
 
     def text(self) -> str | None:
         """A page's main text, without menus, or a text file's content. Otherwise None."""
-        return Content(self._reply).text()
+        with self._reading():
+            return self._content.text
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except FetchError as error:
+            raise CrawlerError(f"cannot decode the body of {self.url}: {error}") from error
 
 
 class Archive:
@@ -98,7 +111,7 @@ def _page(record: Record, reply: Reply) -> Page:
         truncated=reply.truncated,
         headers=reply.headers,
         row=next(iter(rows(record)), {}),
-        _reply=reply,
+        _content=Content(reply),
     )
 
 

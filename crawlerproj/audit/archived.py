@@ -10,19 +10,16 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from crawlerproj.archive.bodies import Bodies
-from crawlerproj.archive.content import body_of
-from crawlerproj.archive.fingerprint import Fingerprint, fingerprint
-from crawlerproj.archive.near_duplicates import NearDuplicateIndex
-from crawlerproj.audit.graph import LinkGraph, StoredBody, is_style_sheet
+from crawlerproj.audit.graph import LinkGraph, StoredBody
 from crawlerproj.audit.links import Links, Targets, gather
-from crawlerproj.core.charset import decode_html, looks_like_html
-from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.failures import FetchError
-from crawlerproj.core.parser import Outline, Reference, css_references, read_outline
-from crawlerproj.core.parser.references import refresh_target
+from crawlerproj.core.parser import Outline
 from crawlerproj.core.reply import Reply
-from crawlerproj.core.urls import resolve_header, without_fragment
+from crawlerproj.core.urls import without_fragment
 from crawlerproj.export.parallel import map_in_processes
+from crawlerproj.page.content import Content
+from crawlerproj.page.fingerprint import Fingerprint
+from crawlerproj.page.near_duplicates import NearDuplicateIndex
 
 PAGES_COMPARED = 10_000
 """Looking for near-duplicates takes milliseconds a page, so larger jobs go without."""
@@ -120,7 +117,7 @@ def _read_batch(
     targets, readings = _targets_in(file, is_list), []
     for number, reply in batch:
         # Where a body cannot be read, the crawl's referrers stand in for its links.
-        with suppress(FetchError, CrawlerError):
+        with suppress(FetchError):
             if reading := _read(number, reply, targets, compares):
                 readings.append(reading)
     return readings
@@ -133,17 +130,17 @@ def _targets_in(file: Path, is_list: bool) -> Targets:
 
 
 def _read(number: int, reply: Reply, targets: Targets, compares: bool) -> _Reading | None:
-    body, content_type, url = body_of(reply), reply.content_type, reply.url
-    text, encoding = decode_html(body, content_type)
-    if is_style_sheet(content_type):
-        return _Reading(gather(number, url, css_references(text, url), targets))
-    if not (reply.declares_html or looks_like_html(body)):
+    content = Content(reply)
+    if content.is_style_sheet:
+        return _Reading(gather(number, reply.url, content.references, targets))
+    if (outline := content.outline) is None:
         return None
-    outline = read_outline(text, url, encoding=encoding)
-    if href := refresh_target(reply.header("refresh") or ""):
-        outline.references.append(Reference(href, resolve_header(href, url), "refresh"))
-    links = gather(number, url, outline.references, targets)
-    return _Reading(links, _facts(number, reply, outline), fingerprint(text) if compares else None)
+    if refresh := content.refresh_header:
+        outline.references.append(refresh)
+    links = gather(number, reply.url, outline.references, targets)
+    return _Reading(
+        links, _facts(number, reply, outline), content.fingerprint if compares else None
+    )
 
 
 def _facts(number: int, reply: Reply, outline: Outline) -> PageFacts:

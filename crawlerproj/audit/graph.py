@@ -10,7 +10,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from crawlerproj.archive.content import may_be_html
 from crawlerproj.audit.links import Links, LinkToCheck, Role, Targets, gather, pack
 from crawlerproj.audit.verdicts import CHECKED, Verdict, verdict_of
 from crawlerproj.core.capture import Capture
@@ -22,6 +21,7 @@ from crawlerproj.frontier.codec import decode_capture, encode_capture
 from crawlerproj.frontier.model import Purpose, Record, Visit
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.frontier.routes import outcome_text, route_from
+from crawlerproj.page.content import may_be_html
 
 UNCHECKED_LISTED = 10_000
 """For each reason. A site can link to other hosts millions of times."""

@@ -11,11 +11,11 @@ from contextlib import closing
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from crawlerproj.archive.near_duplicates import NearDuplicateIndex
 from crawlerproj.archive.scratch import scratch_database
 from crawlerproj.export.extract import Extract
 from crawlerproj.export.records import row_url
 from crawlerproj.frontier.model import Record
+from crawlerproj.page.near_duplicates import NearDuplicateIndex
 
 _EMPTY_HASH = hashlib.sha256().hexdigest()
 

@@ -4,16 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawlerproj.archive.content import Content, body_of
-from crawlerproj.archive.fingerprint import Fingerprint, fingerprint
-from crawlerproj.core.charset import decode_html
-from crawlerproj.core.errors import CrawlerError
-from crawlerproj.core.failures import FetchError, parse_errors
-from crawlerproj.core.parser import Reference, css_references
+from crawlerproj.core.failures import FailureKind, FetchError, parse_errors
 from crawlerproj.core.reply import Reply
-from crawlerproj.export.metadata import read_metadata
 from crawlerproj.export.opt_outs import PageSignals, read_signals
 from crawlerproj.export.selection import Selection
+from crawlerproj.page.content import Content
+from crawlerproj.page.fingerprint import Fingerprint
 
 
 @dataclass(slots=True)
@@ -38,9 +34,8 @@ def _extract_or_explain(reply: Reply, selection: Selection, bot: str) -> Extract
         with parse_errors():
             return _extract(Content(reply), selection, bot)
     except FetchError as error:
-        return Extract(problem=f"cannot read {reply.url}: {error.text}")
-    except CrawlerError as error:
-        return Extract(problem=str(error))
+        action = "decode the body of" if error.kind is FailureKind.CONNECTION else "read"
+        return Extract(problem=f"cannot {action} {reply.url}: {error.text}")
 
 
 def _extract(content: Content, selection: Selection, bot: str) -> Extract:
@@ -48,26 +43,19 @@ def _extract(content: Content, selection: Selection, bot: str) -> Extract:
     if selection.finds_opt_outs:
         extract.signals = read_signals(content.reply, content.outline, bot)
         if selection.meta:
-            extract.fields = read_metadata(content) | {"robots": extract.signals.directives}
+            extract.fields = content.metadata | {"robots": extract.signals.directives}
     if selection.links:
         extract.links = [
             (link.url or link.href, link.text, link.kind, link.rel)
-            for link in _references(content)
+            for link in content.references
             if not link.href.lstrip().lower().startswith("data:")
         ]
     # Half a file must not pass for its content.
     if content.reply.truncated is None and content.reply.status != 206:
         if selection.text:
-            extract.fields["text"] = content.text()
+            extract.fields["text"] = content.text
         if selection.markdown:
-            extract.fields["markdown"] = content.markdown()
-        if selection.finds_duplicates and content.html:
-            extract.fingerprint = fingerprint(content.html)
+            extract.fields["markdown"] = content.markdown
+        if selection.finds_duplicates:
+            extract.fingerprint = content.fingerprint
     return extract
-
-
-def _references(content: Content) -> list[Reference]:
-    reply = content.reply
-    if reply.media_type == "text/css":
-        return css_references(decode_html(body_of(reply), reply.content_type)[0], reply.url)
-    return content.outline.references if content.outline else []

@@ -12,14 +12,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crawlerproj.archive.bodies import Bodies
-from crawlerproj.archive.content import body_of
-from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.failures import FetchError
 from crawlerproj.core.parser import Outline
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import origin, request_target
 from crawlerproj.export.records import succeeded
 from crawlerproj.frontier.jobs import final_record, find
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.page.content import Content
 from crawlerproj.politeness.path_rules import PathRules
 
 logger = logging.getLogger(__name__)
@@ -122,8 +122,8 @@ class OptOuts:
 
 def _tdm_rules(reply: Reply) -> list[tuple[PathRules, bool]]:
     try:
-        rules = json.loads(body_of(reply))
-    except (CrawlerError, ValueError, RecursionError):
+        rules = json.loads(Content(reply).body)
+    except (FetchError, ValueError, RecursionError):
         logger.warning("%s is not JSON, so it reserves nothing", reply.url)
         return []
     return [

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from crawlerproj.archive.bodies import Bodies
-from crawlerproj.archive.content import is_text_file, may_be_html
-from crawlerproj.archive.main_content import require_markdown
 from crawlerproj.core.reply import Reply
 from crawlerproj.export.extract import Extract, extract_each
 from crawlerproj.export.opt_outs import OptOuts
@@ -15,6 +13,8 @@ from crawlerproj.export.records import succeeded
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.page.content import is_text_file, may_be_html
+from crawlerproj.page.main_content import require_markdown
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from crawlerproj.core.output import to_json
 from crawlerproj.export.duplicates import DuplicateOf, has_content, judge_duplicates
-from crawlerproj.export.metadata import META_FIELDS
 from crawlerproj.export.pages import PageReader
 from crawlerproj.export.records import is_page, row_url, succeeded
 from crawlerproj.export.selection import Selection
@@ -24,10 +23,14 @@ _FULL_FIELDS = (
     "duplicate_of",
     "near_duplicate_of",
 )
+_META_FIELDS = (
+    *("description", "canonical", "language", "first_heading", "published", "modified"),
+    *("robots", "opt_outs"),
+)
 _ADDED_BY = {
     "changed": ("change",),
     "full": _FULL_FIELDS,
-    "meta": META_FIELDS,
+    "meta": _META_FIELDS,
     "text": ("text",),
     "markdown": ("markdown",),
 }

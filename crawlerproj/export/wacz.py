@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 from crawlerproj import __version__
 from crawlerproj.archive.bodies import Bodies
-from crawlerproj.archive.content import Content, may_be_html
 from crawlerproj.archive.growing_file import end_of_whole_records
 from crawlerproj.archive.records import warc_date
 from crawlerproj.archive.scratch import scratch_database
 from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.failures import FetchError
 from crawlerproj.core.output import to_json
 from crawlerproj.core.result import timestamp
 from crawlerproj.export.cdxj import open_index, reply_in
@@ -23,6 +23,7 @@ from crawlerproj.frontier.codec import decode_capture, encode_capture
 from crawlerproj.frontier.jobs import rows
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.page.content import Content, may_be_html
 
 _CHUNK_BYTES = 1 << 20
 _SCHEMA = """
@@ -117,11 +118,15 @@ def _add_page(pages: Connection, record: Record) -> None:
 
 def _read_titles(pages: Connection, file: str, warc: BinaryIO) -> None:
     for number, stored in pages.execute("SELECT rowid, capture FROM pages WHERE file = ?", (file,)):
-        outline = Content(reply_in(warc, decode_capture(stored))).outline
-        if outline is None:
+        content = Content(reply_in(warc, decode_capture(stored)))
+        try:
+            document = content.document
+        except FetchError:
+            continue  # It is listed by its URL.
+        if document is None:
             pages.execute("DELETE FROM pages WHERE rowid = ?", (number,))
         else:
-            pages.execute("UPDATE pages SET title = ? WHERE rowid = ?", (outline.title, number))
+            pages.execute("UPDATE pages SET title = ? WHERE rowid = ?", (document.title, number))
 
 
 def _page_lines(pages: Connection) -> Iterator[bytes]:

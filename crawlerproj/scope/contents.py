@@ -3,16 +3,12 @@
 Helper processes import this, so it must stay out of `spiders`, which loads Scrapy.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crawlerproj.core.charset import decode_html
-from crawlerproj.core.failures import parse_errors
-from crawlerproj.core.parser import Document, Reference, css_references, read_outline
-from crawlerproj.core.reading import read_page
+from crawlerproj.core.parser import Document
 from crawlerproj.core.reply import Reply
-from crawlerproj.core.urls import without_fragment
-from crawlerproj.scope.phrases import phrases_of
+from crawlerproj.page.content import Content
 
 
 @dataclass(slots=True)
@@ -36,24 +32,6 @@ class BodyReader:
 
     def read(self, head: Reply, body: bytes, with_phrases: bool = False) -> Contents:
         """Raises `FetchError`."""
-        if head.media_type == "text/css":
-            with parse_errors():
-                references = css_references(body.decode("utf-8-sig", "replace"), head.url)
-            return Contents(assets=_assets(references))
-        found = Contents(read_page(head, body, self.backend, self.marks_actions))
-        if not (self.finds_assets or with_phrases):
-            return found
-        with parse_errors():
-            text, encoding = decode_html(body, head.content_type)
-            if with_phrases:
-                found.phrases = phrases_of(text, head.url)
-            if self.finds_assets:
-                outline = read_outline(text, head.url, backend=self.backend, encoding=encoding)
-                found.assets = _assets(outline.references)
-        return found
-
-
-def _assets(references: Iterable[Reference]) -> list[str]:
-    return list(
-        {without_fragment(each.url): None for each in references if each.is_asset and each.url}
-    )
+        content = Content(head, parser=self.backend, marks_actions=self.marks_actions, body=body)
+        assets = content.assets if self.finds_assets else ()
+        return Contents(content.document, assets, content.phrases if with_phrases else None)

@@ -15,22 +15,12 @@ import uvloop
 
 from crawlerproj.core.helpers import process
 from crawlerproj.core.helpers.blocking import BlockingHelperPool
-from crawlerproj.core.helpers.pool import HelperDied, HelperPool
+from crawlerproj.core.helpers.pool import HelperDied
 from tests.support import wait_until
 from tests.support.helper_calls import die_once, exit_unless_in, work
+from tests.support.pools import with_pool
 
 HERE = os.getpid()
-
-
-def with_pool(scenario, max_helpers, run=asyncio.run):
-    """On a loop and thread of its own, so that the reactor's loop is left alone."""
-
-    async def main():
-        with closing(HelperPool(max_helpers)) as pool:
-            return await asyncio.wait_for(scenario(pool), 60)
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(run, main()).result()
 
 
 async def burst(pool, calls=30):

@@ -7,13 +7,14 @@ from pathlib import Path
 from crawlerproj.archive.writer import ArchiveWriter, Exchange
 from crawlerproj.core.failures import http_error
 from crawlerproj.core.output import to_json
-from crawlerproj.core.reading import page_row, read_page
+from crawlerproj.core.reading import page_row
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import timestamp
 from crawlerproj.core.urls import hostname
 from crawlerproj.frontier.jobs import new_frontier
 from crawlerproj.frontier.keys import page_key
 from crawlerproj.frontier.model import HostState, Link, Outcome, Purpose, Visit
+from crawlerproj.page.content import Content
 from tests.support import run_async
 
 SITE = "http://site.test"
@@ -63,7 +64,7 @@ class Url:
         url, body, status = absolute(self.url), self.body.encode(), 301 if self.to else self.status
         error = self.error or (http_error(status).text if status >= 400 else None)
         reply = Reply(url, status, [("Content-Type", self.content_type), *self.headers], body)
-        document = read_page(reply, body) if reply.declares_html and not error else None
+        document = Content(reply).document if reply.declares_html and not error else None
         when, content_hash = timestamp(BEGAN + self.second), sha256(body).hexdigest()
         row = replace(page_row(url, status, document, self.ms), error=error, fetched_at=when)
         visit = Visit(

@@ -4,7 +4,8 @@ import re
 
 from lxml import etree
 
-from crawlerproj.archive.main_content.tree import (
+from crawlerproj.core.output.text import plain_text
+from crawlerproj.page.main_content.tree import (
     BLOCKS,
     HEADINGS,
     Element,
@@ -12,7 +13,6 @@ from crawlerproj.archive.main_content.tree import (
     remove,
     text_of,
 )
-from crawlerproj.core.output.text import plain_text
 
 _PERMALINK_TEXT = re.compile(r"[¶#§🔗\u200b\s\ue000-\uf8ff]*")  # The range is that of icon fonts.
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight)-(?!default|none)([\w+-]+)", re.ASCII)

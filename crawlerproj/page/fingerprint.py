@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import pairwise
 
-from crawlerproj.archive.dates import without_incidental_dates
+from crawlerproj.page.dates import without_incidental_dates
 
 SIMHASH_BITS = 320
 MIN_SIMILARITY = 0.9

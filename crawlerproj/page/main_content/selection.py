@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from crawlerproj.archive.main_content.tree import HEADINGS, Element, leads_elsewhere, remove
+from crawlerproj.page.main_content.tree import HEADINGS, Element, leads_elsewhere, remove
 
 _NEVER_READ = (
     *(

@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from crawlerproj.archive.main_content.tree import BLOCKS, PARAGRAPHS, Element
+from crawlerproj.page.main_content.tree import BLOCKS, PARAGRAPHS, Element
 
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 

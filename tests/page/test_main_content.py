@@ -1,8 +1,8 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from crawlerproj.archive.content import Content
-from crawlerproj.archive.main_content import MainContent
+from crawlerproj.page.content import Content
+from crawlerproj.page.main_content import MainContent
 from tests.archive.samples import exchange
 from tests.support import need
 from tests.support.nginx import POSTGRESQL_MANUAL, PYTHON_MANUAL
@@ -140,7 +140,7 @@ def test_a_page_without_words_has_none(html):
 )
 def test_a_text_file_is_its_own_content(path, content_type, body):
     content = Content(exchange(path, body, headers=[("Content-Type", content_type)]).reply)
-    assert content.text() == content.markdown() == "# Café\n\n<b>  x"
+    assert content.text == content.markdown == "# Café\n\n<b>  x"
 
 
 @pytest.mark.parametrize("manual", [PYTHON_MANUAL, POSTGRESQL_MANUAL])

@@ -4,12 +4,12 @@
 writes it.
 """
 
-from crawlerproj.archive.main_content.markdown import require_markdown, write_markdown
-from crawlerproj.archive.main_content.selection import main_element
-from crawlerproj.archive.main_content.text import write_text
-from crawlerproj.archive.main_content.tidying import drop_highlighting, tidy
-from crawlerproj.archive.main_content.tree import parse
 from crawlerproj.core.urls import resolve
+from crawlerproj.page.main_content.markdown import require_markdown, write_markdown
+from crawlerproj.page.main_content.selection import main_element
+from crawlerproj.page.main_content.text import write_text
+from crawlerproj.page.main_content.tidying import drop_highlighting, tidy
+from crawlerproj.page.main_content.tree import parse
 
 __all__ = ["MainContent", "require_markdown"]
 

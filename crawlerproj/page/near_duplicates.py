@@ -8,7 +8,7 @@ are only candidates: their sketches decide.
 import sqlite3
 from collections import Counter
 
-from crawlerproj.archive.fingerprint import SIMHASH_BITS, Fingerprint
+from crawlerproj.page.fingerprint import SIMHASH_BITS, Fingerprint
 
 _BAND_BITS = 20
 # On a site whose pages are mostly template, many share bands. These bound the work for one page.

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from crawlerproj.archive.fingerprint import fingerprint
-from crawlerproj.archive.near_duplicates import NearDuplicateIndex
+from crawlerproj.page.fingerprint import fingerprint
+from crawlerproj.page.near_duplicates import NearDuplicateIndex
 from tests.archive.samples import prose
 from tests.support import need
 from tests.support.nginx import POSTGRESQL_MANUAL

@@ -1,20 +1,32 @@
-"""From a response to a document."""
+"""The readings of a response."""
 
+import gzip
 import os
+import subprocess
+import sys
+from unittest.mock import Mock
 
 import pytest
 
-from crawlerproj.core import charset, huge_pages
+from crawlerproj.core import charset
 from crawlerproj.core.failures import FetchError
-from crawlerproj.core.huge_pages import read_page_of_any_size
-from crawlerproj.core.reading import HUGE_PAGE_BYTES, read_page
+from crawlerproj.core.reading import HUGE_PAGE_BYTES
 from crawlerproj.core.reply import Reply
+from crawlerproj.page import content as content_module
+from crawlerproj.page.content import Content
+from tests.support.pools import with_pool
+from threaded_baseline.common import huge_pages
+from threaded_baseline.common.huge_pages import read_page_of_any_size
 
 SITE = "http://a.test"
 
 
 def reply(*headers):
     return Reply(f"{SITE}/dir/page", 200, [("Content-Type", "text/html"), *headers])
+
+
+def read_page(head, body):
+    return Content(head, body=body).document
 
 
 @pytest.mark.parametrize("end", [b"<meta", b"<META", b"<meta<meta", b"<meta charset"])
@@ -67,3 +79,37 @@ def test_a_page_that_kills_two_helpers_is_a_parse_error(monkeypatch):
     with pytest.raises(FetchError, match=r"^ParseError: two helper processes died") as raised:
         read_page_of_any_size(reply(), Fatal(b"<p>"))
     assert raised.value.status == 200
+
+
+@pytest.mark.parametrize(("words", "decodings_here"), [(3, 1), (HUGE_PAGE_BYTES // 4, 0)])
+def test_readings_made_ahead_are_kept(monkeypatch, words, decodings_here):
+    decode = Mock(wraps=charset.decode_html)
+    monkeypatch.setattr(content_module, "decode_html", decode)
+    zipped = reply(("Content-Encoding", "gzip"))
+    zipped.body = gzip.compress(b"<img src=i#x><img src=i>" + b"one " * words)
+    content = Content(zipped)
+    with_pool(lambda pool: content.read_ahead(pool, "document", "assets", "phrases"), 0)
+    assert (content.document.word_count, content.assets) == (words, [f"{SITE}/dir/i"])
+    assert content.phrases
+    assert decode.call_count == decodings_here
+
+
+@pytest.mark.parametrize(
+    ("content_type", "assets"), [("text/css", [f"{SITE}/a"]), ("image/png", []), ("", [])]
+)
+def test_what_is_no_page_has_no_document(content_type, assets):
+    content = Content(Reply(SITE, 200, [("Content-Type", content_type)], b"p { b: url(/a) }"))
+    assert (content.html, content.document, content.phrases) == (None, None, None)
+    assert content.assets == assets
+
+
+def test_a_crawls_readings_load_neither_scrapy_nor_lxml():
+    program = """
+import sys
+from crawlerproj.core.reply import Reply
+from crawlerproj.page.content import Content
+content = Content(Reply("http://a.test/", 200, [], b"<p>one<img src=i>"))
+assert content.document and content.assets and content.phrases
+print({"scrapy", "lxml"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

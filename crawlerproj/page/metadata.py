@@ -6,14 +6,9 @@ from contextlib import suppress
 from datetime import date, datetime
 from email.utils import parsedate_to_datetime
 
-from crawlerproj.archive.content import Content
 from crawlerproj.core.parser import Outline
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import resolve_header
-
-META_FIELDS = (
-    *("description", "canonical", "language", "first_heading", "published", "modified"),
-    *("robots", "opt_outs"),
-)
 
 # Open Graph, Dublin Core and plain <meta> names, the most trusted first.
 _PUBLISHED = (
@@ -26,8 +21,7 @@ _DATE_ATTRIBUTE = re.compile(r"""\s(?:content|datetime)=["']?([^"'>]+)""")
 _TAG_REACH = 500
 
 
-def read_metadata(content: Content) -> dict[str, object]:
-    reply, outline, html = content.reply, content.outline or Outline(), content.html or ""
+def read_metadata(reply: Reply, outline: Outline, html: str) -> dict[str, str | None]:
     meta = dict(reversed(outline.meta))
     link = _CANONICAL_LINK.search(",".join(reply.header_values("link")))
     language = outline.language or meta.get("content-language") or reply.header("content-language")
@@ -35,7 +29,7 @@ def read_metadata(content: Content) -> dict[str, object]:
     modified = [*map(meta.get, _MODIFIED), _schema_org(html, "dateModified")]
     return {
         "description": outline.description or meta.get("og:description") or None,
-        "canonical": outline.canonical or (link and resolve_header(link[1], reply.url)),
+        "canonical": outline.canonical or (resolve_header(link[1], reply.url) if link else None),
         "language": language or None,
         "first_heading": outline.first_heading,
         "published": _first_date(published),

@@ -6,8 +6,8 @@ from types import ModuleType
 
 from lxml import etree
 
-from crawlerproj.archive.main_content.tree import Element
 from crawlerproj.core.errors import UsageError
+from crawlerproj.page.main_content.tree import Element
 
 _UNWRAPPED = 1 << 30
 

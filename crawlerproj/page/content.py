@@ -1,0 +1,225 @@
+"""One response, decoded once, and all that is read from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from w3lib.encoding import html_encoding
+
+from crawlerproj.core.charset import decode_html, looks_like_html
+from crawlerproj.core.failures import FetchError, parse_errors
+from crawlerproj.core.parser import (
+    Document,
+    Outline,
+    Reference,
+    css_references,
+    read_document,
+    read_outline,
+)
+from crawlerproj.core.parser.references import refresh_target
+from crawlerproj.core.reading import HUGE_PAGE_BYTES
+from crawlerproj.core.reply import Reply
+from crawlerproj.core.urls import resolve_header, without_fragment
+from crawlerproj.http.content_coding import decode_body
+from crawlerproj.page.fingerprint import Fingerprint, fingerprint
+from crawlerproj.page.metadata import read_metadata
+from crawlerproj.page.phrases import phrases_of
+
+if TYPE_CHECKING:
+    from crawlerproj.core.helpers.pool import HelperPool
+    from crawlerproj.page.main_content import MainContent
+
+MAX_DECOMPRESSED_BYTES = 512 << 20
+
+_TEXT_TYPES = frozenset({"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"})
+_TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".rst")
+
+
+class Content:
+    """The readings of one response, each computed when it is first asked for.
+
+    A reading is None or empty if the response is not of its kind. Any of them raises `FetchError`
+    if the body is broken, passes a limit or cannot be parsed. The status is not judged here.
+    """
+
+    def __init__(
+        self,
+        reply: Reply,
+        *,
+        parser: str = "auto",
+        marks_actions: bool = False,
+        body: bytes | None = None,
+    ) -> None:
+        """A caller that has already undone the reply's Content-Encoding gives that `body`."""
+        self.reply = reply
+        self._parser = parser
+        self._marks_actions = marks_actions
+        self._body = body
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Send a helper process the body once, and none of the readings."""
+        reply = self.reply
+        head = Reply(reply.url, reply.status, reply.headers, truncated=reply.truncated)
+        return vars(
+            Content(head, parser=self._parser, marks_actions=self._marks_actions, body=self.body)
+        )
+
+    async def read_ahead(self, helpers: "HelperPool", *readings: str) -> None:
+        """Compute the named readings on any core, and keep them. May also raise `HelperDied`."""
+        if self.is_html or (self.is_style_sheet and "assets" in readings):
+            long = len(self.body) > HUGE_PAGE_BYTES
+            vars(self).update(await helpers.run(_read, self, readings, long=long))
+
+    @property
+    def body(self) -> bytes:
+        """The body without its Content-Encoding."""
+        if self._body is None:
+            self._body = decode_body(self.reply, MAX_DECOMPRESSED_BYTES)
+        return self._body
+
+    @cached_property
+    def is_html(self) -> bool:
+        """Whether it is a page: by its Content-Type, or without one by how its body starts."""
+        reply = self.reply
+        return reply.declares_html or (not reply.media_type and looks_like_html(self.body))
+
+    @property
+    def is_style_sheet(self) -> bool:
+        return self.reply.media_type == "text/css"
+
+    @property
+    def html(self) -> str | None:
+        return self._decoded[0] if self.is_html else None
+
+    @cached_property
+    def document(self) -> Document | None:
+        """A page's row fields and the links to follow. It is the quickest reading."""
+        if not self.is_html:
+            return None
+        html, encoding = self._decoded
+        with self._parsing():
+            document = read_document(
+                html,
+                self.reply.url,
+                backend=self._parser,
+                encoding=encoding,
+                mark_actions=self._marks_actions,
+            )
+        refresh = self.refresh_header
+        if refresh and refresh.url and not refresh.href.startswith("#"):
+            document.follow = list(dict.fromkeys([*document.follow, without_fragment(refresh.url)]))
+        return document
+
+    @cached_property
+    def outline(self) -> Outline | None:
+        """All that a page's markup says. The readings below, but for the last two, come from it."""
+        if not self.is_html:
+            return None
+        html, encoding = self._decoded
+        with self._parsing():
+            return read_outline(html, self.reply.url, backend=self._parser, encoding=encoding)
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """The URLs that a page or a style sheet names, in order and with repeats."""
+        if self.is_style_sheet:
+            with self._parsing():
+                return css_references(self._decoded[0], self.reply.url)
+        return self.outline.references if self.outline else []
+
+    @property
+    def refresh_header(self) -> Reference | None:
+        """Where a Refresh header sends the visitor."""
+        href = refresh_target(self.reply.header("refresh") or "")
+        return Reference(href, resolve_header(href, self.reply.url), "refresh") if href else None
+
+    @cached_property
+    def assets(self) -> list[str]:
+        """The URLs of the files that a page or a style sheet needs, without repeats."""
+        urls = (each.url for each in self.references if each.is_asset and each.url)
+        return list(dict.fromkeys(map(without_fragment, urls)))
+
+    @cached_property
+    def metadata(self) -> dict[str, str | None]:
+        """What any response says about itself, in its markup or else in its headers."""
+        return read_metadata(self.reply, self.outline or Outline(), self.html or "")
+
+    @cached_property
+    def phrases(self) -> frozenset[int] | None:
+        """What a page says, for trap detection."""
+        with self._parsing():
+            return None if self.html is None else phrases_of(self.html, self.reply.url)
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint | None:
+        """What finds a page's near-duplicates."""
+        return fingerprint(self.html) if self.html else None
+
+    @cached_property
+    def text(self) -> str | None:
+        """A page's main content as plain text, or a text file's content."""
+        with self._parsing():
+            return self._main_content.text() if self._main_content else self._file_text
+
+    @cached_property
+    def markdown(self) -> str | None:
+        """The same as Markdown. It needs the `text` extra."""
+        with self._parsing():
+            return self._main_content.markdown() if self._main_content else self._file_text
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        """The text of a page or a style sheet, and the name of its encoding."""
+        body = self.body
+        with self._parsing():
+            return decode_html(body, self.reply.content_type)
+
+    @cached_property
+    def _file_text(self) -> str | None:
+        if not is_text_file(self.reply.url, self.reply.content_type):
+            return None
+        # Without "<", no text in the file passes for a <meta> tag.
+        encoding = html_encoding(self.reply.content_type, self.body.replace(b"<", b" "))
+        return self.body.decode(encoding, "replace").removeprefix("\ufeff")
+
+    @cached_property
+    def _main_content(self) -> "MainContent | None":
+        from crawlerproj.page.main_content import MainContent  # A crawl needs no lxml.
+
+        if self._file_text is not None or self.html is None:
+            return None
+        return MainContent(self.html, self.reply.url)
+
+    @contextmanager
+    def _parsing(self) -> Iterator[None]:
+        """Turn any failure within into a `FetchError` with the response's status."""
+        try:
+            with parse_errors():
+                yield
+        except FetchError as error:
+            error.status = self.reply.status
+            raise
+
+
+def _read(content: Content, readings: tuple[str, ...]) -> dict[str, object]:
+    return {name: getattr(content, name) for name in readings}
+
+
+def may_be_html(content_type: str | None) -> bool:
+    """Whether a response of this type is worth reading for its HTML."""
+    head = _head_with(content_type)
+    return head.declares_html or not head.media_type
+
+
+def is_text_file(url: str, content_type: str | None) -> bool:
+    """Whether it is plain text or Markdown. Without a telling type, the name decides."""
+    media_type = _head_with(content_type).media_type
+    if media_type in ("", "application/octet-stream"):
+        return urlsplit(url).path.lower().endswith(_TEXT_SUFFIXES)
+    return media_type in _TEXT_TYPES
+
+
+def _head_with(content_type: str | None) -> Reply:
+    return Reply("", 200, [("Content-Type", content_type or "")])
