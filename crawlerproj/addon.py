@@ -1,5 +1,6 @@
 """The Scrapy add-on that makes any spider crash-safe and polite."""
 
+import logging
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -8,12 +9,15 @@ from scrapy.utils.misc import load_object
 
 from crawlerproj import settings as defaults
 from crawlerproj.core.errors import UsageError
-from crawlerproj.engine.core import install_engine
-from crawlerproj.engine.shortcuts import choose_quick_components
+from crawlerproj.engine.failure import report_errors_of_this_task
+from crawlerproj.engine.scrapy_internals import install_engine
 from crawlerproj.engine.substitution import put_in_place_of
+from crawlerproj.engine.wiring import run_of
 from crawlerproj.job.descriptors import check_descriptor_limit
 from crawlerproj.options import Options
 from crawlerproj.overruled import OVERRULED_BY_THE_ADDON, warn_of_overruled
+
+logger = logging.getLogger(__name__)
 
 _OUR_DEFAULT_FOR_SCRAPYS = (
     "DOWNLOAD_DELAY",
@@ -24,15 +28,21 @@ _OUR_DEFAULT_FOR_SCRAPYS = (
 )
 _ENGINE_PARTS = {
     "SCHEDULER": "crawlerproj.engine.scheduler.FrontierScheduler",
-    "DOWNLOADER": "crawlerproj.engine.downloader.PoliteDownloader",
+    "DOWNLOADER": "crawlerproj.engine.scrapy_internals.JobDownloader",
+}
+_FEEDS = "crawlerproj.extensions.feeds.FeedsFromTheJob"
+_RESULTS = "crawlerproj.pipelines.ResultsPipeline"
+_SLOW_TO_IMPORT = {
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+    "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
 }
 _ADDED = {
     "DOWNLOADER_MIDDLEWARES": {
-        "crawlerproj.middlewares.offsite.OffsiteMiddleware": 60,
         "crawlerproj.middlewares.outages.OutageMiddleware": 560,
         "crawlerproj.middlewares.stored_cookies.StoredCookiesMiddleware": 690,
     },
     "SPIDER_MIDDLEWARES": {"crawlerproj.middlewares.links.LinksMiddleware": 10_000},
+    "ITEM_PIPELINES": {_RESULTS: 10_000},
     "EXTENSIONS": {
         "crawlerproj.extensions.resume_command.AnnounceResumeCommand": 0,
         "crawlerproj.extensions.mistyped_settings.WarnOfMistypedSettings": 0,
@@ -48,11 +58,11 @@ _REPLACED: dict[str, dict[str, str | None]] = {
         ),
     },
     "EXTENSIONS": {
-        "scrapy.extensions.closespider.CloseSpider": "crawlerproj.engine.limits.CloseAtLimits",
-        # The engine writes feeds and `spider.state` as it commits, and paces hosts itself.
-        "scrapy.extensions.feedexport.FeedExporter": (
-            "crawlerproj.engine.stock_feeds.LeaveFeedsToTheJob"
+        "scrapy.extensions.closespider.CloseSpider": (
+            "crawlerproj.engine.scrapy_internals.CloseAtLimits"
         ),
+        # The engine writes feeds and `spider.state` as it commits, and paces hosts itself.
+        "scrapy.extensions.feedexport.FeedExporter": _FEEDS,
         "scrapy.extensions.spiderstate.SpiderState": None,
         "scrapy.extensions.throttle.AutoThrottle": None,
     },
@@ -64,7 +74,8 @@ class Addon:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        install_engine(crawler)
+        install_engine(crawler, run_of)
+        report_errors_of_this_task(crawler)
         return cls()
 
     def update_settings(self, settings: Settings) -> None:
@@ -82,16 +93,32 @@ class Addon:
             settings[f"{name}_BASE"].update(components, "addon")
         for name, replacements in _REPLACED.items():
             put_in_place_of(settings, name, replacements)
-        choose_quick_components(settings)
+        for switch, extension in _SLOW_TO_IMPORT.items():
+            if not settings.getbool(switch):
+                settings["EXTENSIONS_BASE"].pop(extension, None)
         # Before Scrapy's components complain, with a traceback that does not name the setting.
         check_descriptor_limit()
         Options.read(settings)
         warn_of_overruled(settings, OVERRULED_BY_THE_ADDON)
+        _check_outputs(settings)
 
 
 def has_addon(settings: BaseSettings) -> bool:
     addons = settings.getdict("ADDONS").items()
     return any(load_object(key) is Addon and order is not None for key, order in addons)
+
+
+def _check_outputs(settings: BaseSettings) -> None:
+    enabled = settings.get_component_priority_dict_with_base
+    if (settings["RESULTS_JSON"] or settings["RESULTS_CSV"]) and _RESULTS not in enabled(
+        "ITEM_PIPELINES"
+    ):
+        raise UsageError(f"RESULTS_JSON and RESULTS_CSV need {_RESULTS}, which is disabled")
+    if (settings["FEEDS"] or settings["FEED_URI"]) and _FEEDS not in enabled("EXTENSIONS"):
+        logger.warning(
+            "The project has replaced or disabled Scrapy's FeedExporter, so its feeds may lose or "
+            "repeat items after a crash. The export command has each item once."
+        )
 
 
 def _check_event_loop(settings: BaseSettings) -> None:

@@ -28,6 +28,8 @@ class Links:
     """For a sitemap, those of its pages that a recrawl may spare."""
     notes: dict[str, str] = field(default_factory=dict)
     """For start URLs, what to note in the job once they are all queued."""
+    in_parts: bool = True
+    """For start URLs, whether the crawl may begin before they are all queued."""
 
 
 def is_field_name(name: object) -> bool:

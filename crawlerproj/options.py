@@ -14,7 +14,7 @@ from crawlerproj.core.errors import UsageError
 from crawlerproj.core.parser import choose_backend
 from crawlerproj.core.urls import hostname, repair
 from crawlerproj.politeness.host import HostLimits, Politeness
-from crawlerproj.scope.limits import TrapLimits
+from crawlerproj.scope.limits import Limits
 
 _AGE = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw]?)")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -42,12 +42,10 @@ class Options:
     retries: int
     retry_base_delay: float
     outage_patience: float
-    limits: TrapLimits
-    detects_traps: bool
-    domain_host_limit: int
-    follows_action_links: bool
+    limits: Limits
     cookies_file: str | None
     page_limit: int
+    concurrent_items: int
     parser: str
     archiving: bool
     recrawl_after: float | None
@@ -55,6 +53,7 @@ class Options:
     lease_seconds: float
     user_agent: str
     verify: bool
+    ca_file: str | None
     allow_private: bool
     start_host_headers: dict[str, str]
     login: tuple[str, str] | None
@@ -104,14 +103,17 @@ class Options:
             retries=whole("RETRY_TIMES") if switch("RETRY_ENABLED") else 0,
             retry_base_delay=number("RETRY_BASE_DELAY"),
             outage_patience=number("OUTAGE_PATIENCE"),
-            limits=TrapLimits(
-                whole("URLLENGTH_LIMIT"), whole("DEPTH_LIMIT"), whole("SEGMENT_REPEAT_LIMIT")
+            limits=Limits(
+                url_length=whole("URLLENGTH_LIMIT"),
+                depth=whole("DEPTH_LIMIT"),
+                segment_repeats=whole("SEGMENT_REPEAT_LIMIT"),
+                domain_hosts=whole("DOMAIN_HOST_LIMIT"),
+                detects_traps=switch("TRAP_DETECTION"),
+                follows_actions=switch("FOLLOW_ACTION_LINKS"),
             ),
-            detects_traps=switch("TRAP_DETECTION"),
-            domain_host_limit=whole("DOMAIN_HOST_LIMIT"),
-            follows_action_links=switch("FOLLOW_ACTION_LINKS"),
             cookies_file=str(settings["COOKIES_FILE"] or "") or None,
             page_limit=whole("CLOSESPIDER_PAGECOUNT"),
+            concurrent_items=whole("CONCURRENT_ITEMS", 1),
             parser=choose_backend(str(settings["HTML_PARSER"])),
             archiving=switch("WARC_ENABLED"),
             recrawl_after=_age("RECRAWL_AFTER", settings["RECRAWL_AFTER"]),
@@ -119,6 +121,7 @@ class Options:
             lease_seconds=number("FRONTIER_LEASE", 1),
             user_agent=str(settings["USER_AGENT"] or ""),
             verify=switch("DOWNLOAD_VERIFY_CERTIFICATES"),
+            ca_file=str(settings["CA_FILE"] or "") or None,
             allow_private=switch("ALLOW_PRIVATE_HOSTS"),
             start_host_headers=_headers(settings, "START_HOST_HEADERS"),
             login=(user, password) if user or password else None,

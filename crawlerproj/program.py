@@ -13,12 +13,13 @@ from scrapy.settings import Settings
 from scrapy.utils.reactor import is_reactor_installed
 
 from crawlerproj.core.errors import CrawlerError, UsageError
-from crawlerproj.engine.parts import dispatcher_of, ending_of, job_of
+from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.stored_items import items_of
+from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.frontier.jobs import is_shared, read_job
 from crawlerproj.frontier.model import Record
 from crawlerproj.items import ScrapeResult
-from crawlerproj.signals import records_stored
+from crawlerproj.signals import job_opened, records_stored, run_failed
 from crawlerproj.spiders import SiteSpider
 
 _BATCHES_AHEAD = 10
@@ -80,8 +81,11 @@ class _CrawlInThread:
         self._runner = AsyncCrawlerRunner(settings)
         self._crawler: Crawler = self._runner.create_crawler(SiteSpider)
         self._crawler.signals.connect(self._stored, records_stored)
-        self._ending = ending_of(self._crawler)
-        self._ending.reported = True
+        self._crawler.signals.connect(self._job_opened, job_opened)
+        self._crawler.signals.connect(self._failed, run_failed)
+        self._opened: Run | None = None
+        self._error: BaseException | None = None
+        self._is_left = False
         self._arguments = arguments
         self._batches: queue.SimpleQueue[Sequence[Record] | None] = queue.SimpleQueue()
 
@@ -95,15 +99,16 @@ class _CrawlInThread:
                     yield from items_of(record)
                 self._tell(self._go_on)
         finally:
-            self._tell(self._ending.stop)
+            self._tell(self._leave)
             thread.join()
-        if self._ending.error:
-            raise self._ending.error
+        if self._error:
+            raise self._error
         yield from self._earlier_rows()
 
     def _earlier_rows(self) -> Iterator[ScrapeResult]:
         """A caller that left early, or was killed, never saw the last rows that its run stored."""
-        job, run = job_of(self._crawler), dispatcher_of(self._crawler).roster.run
+        assert self._opened is not None
+        job, run = self._opened.location, self._opened.dispatcher.roster.run
         if run == 1 or is_shared(job):
             return
         with closing(read_job(job)) as reader:
@@ -117,12 +122,25 @@ class _CrawlInThread:
                 asyncio.set_event_loop(self._loop)
                 runner.run(self._crawl())
         except BaseException as error:
-            self._ending.error = self._ending.error or error
+            self._failed(error)
         finally:
             self._batches.put(None)
 
     async def _crawl(self) -> None:
         await self._runner.crawl(self._crawler, **self._arguments)
+
+    def _job_opened(self) -> None:
+        self._opened = run_of(self._crawler)
+        if self._is_left:
+            self._leave()
+
+    def _leave(self) -> None:
+        self._is_left = True
+        if self._opened:
+            self._opened.stopper.stop()
+
+    def _failed(self, error: BaseException) -> None:
+        self._error = self._error or error
 
     def _stored(self, records: Sequence[Record]) -> None:
         self._batches.put(records)
@@ -130,7 +148,7 @@ class _CrawlInThread:
             self._crawler.engine.pause()
 
     def _go_on(self) -> None:
-        engine: Any = self._crawler.engine
+        engine = engine_of(self._crawler)
         if engine.paused and self._batches.qsize() < _BATCHES_AHEAD:
             engine.unpause()
             engine.wake()

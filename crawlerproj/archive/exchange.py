@@ -1,32 +1,17 @@
-"""One request with its response, and the two WARC records that store them."""
+"""The two WARC records that store a request and its response."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from crawlerproj.archive import records
 from crawlerproj.archive.http_heads import RENAMED, request_head
-from crawlerproj.core.capture import Capture
+from crawlerproj.core.capture import Capture, Exchange
 from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reply import Reply
 from crawlerproj.http.content_coding import decode_body
 
 _MAX_DECODED_BYTES = 128 << 20
-
-
-@dataclass(slots=True, eq=False)
-class Exchange:
-    reply: Reply
-    request_headers: Mapping[str, str]
-    """As they are to be stored: without secrets."""
-    fetched_at: str
-    content_hash: str
-    """`reply.body_hash()`, or empty if it is not known yet."""
-    unchanged: Capture | None = None
-    """The earlier capture of this URL, when the reply is a 304."""
-    method: str = "GET"
-    request_body: bytes = field(default=b"", repr=False)
-    """It may hold a password, so the archive only notes that there was one."""
 
 
 class EncodedExchange(NamedTuple):

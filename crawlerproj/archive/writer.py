@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from crawlerproj.archive import records
-from crawlerproj.archive.exchange import EncodedExchange, Exchange, encode_exchange
+from crawlerproj.archive.exchange import EncodedExchange, encode_exchange
 from crawlerproj.archive.s3 import FROM_ENVIRONMENT, S3Options
 from crawlerproj.archive.store import open_store
-from crawlerproj.core.capture import Capture
+from crawlerproj.core.capture import Capture, Exchange
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.result import timestamp
 

@@ -111,7 +111,7 @@ def _run_in_scrapy(name: str, words: list[str], our_command: Any) -> None:
     from scrapy.cmdline import execute
     from scrapy.utils.project import get_project_settings
 
-    from crawlerproj.engine.shortcuts.commands import offer_only
+    from crawlerproj.engine.scrapy_internals import offer_only
 
     os.environ[SETTINGS_VARIABLE] = os.environ.get(SETTINGS_VARIABLE) or OUR_SETTINGS
     read_settings()  # For its one-line errors.

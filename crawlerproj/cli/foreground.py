@@ -18,11 +18,12 @@ from crawlerproj.cli.base import complain
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.garbage import collect_garbage_seldom
 from crawlerproj.core.urls import redact
-from crawlerproj.engine.parts import ending_of
+from crawlerproj.engine.wiring import run_of
 from crawlerproj.extensions.resume_command import AnnounceResumeCommand
 from crawlerproj.job.invocation import SECRET_NAME
-from crawlerproj.job.run_report import RunReport
-from crawlerproj.signals import job_opened, run_ended
+from crawlerproj.job.report import RunReport
+from crawlerproj.job.stopper import Stopper
+from crawlerproj.signals import job_opened, run_ended, run_failed
 
 logger = logging.getLogger(__name__)
 
@@ -37,16 +38,17 @@ class ForegroundRun:
         self.job: str | None = None
         """Its folder or URL, once it is open."""
         self._crawler = crawler
-        self._ending = ending_of(crawler)
-        self._ending.reported = True
-        self._running = False
+        self._stopper: Stopper | None = None
+        """Set once the spider is open."""
+        self._error: BaseException | None = None
         self._signal: int | None = None
         crawler.signals.connect(self._job_opened, job_opened)
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._run_ended, run_ended)
+        crawler.signals.connect(self._run_failed, run_failed)
 
     def run(self, process: AsyncCrawlerProcess, spider_args: Mapping[str, Any]) -> int:
-        """Returns the exit code."""
+        """Run the crawl to its end, and return the exit code."""
         self._loop = asyncio.get_event_loop()
         logging.getLogger("scrapy.crawler").addFilter(_hide_secrets)
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -54,7 +56,7 @@ class ForegroundRun:
         _tune_interpreter()
         task = process.crawl(self._crawler, **spider_args)
         process.start(install_signal_handlers=False)
-        error = (None if task.cancelled() else task.exception()) or self._ending.error
+        error = (None if task.cancelled() else task.exception()) or self._error
         if isinstance(error, CrawlerError) and isinstance(error.__cause__, BrokenPipeError):
             raise error.__cause__
         exit_code = complain(error) if error else 0
@@ -70,17 +72,20 @@ class ForegroundRun:
         self.job = job
 
     def _spider_opened(self) -> None:
-        self._running = True
+        self._stopper = run_of(self._crawler).stopper
 
     def _run_ended(self, report: RunReport) -> None:
         self.report = report
 
+    def _run_failed(self, error: BaseException) -> None:
+        self._error = error
+
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        if self._signal or not self._running:
+        if self._signal or not self._stopper:
             os._exit(128 + number)  # Before the first request, there is nothing to put in order.
         self._signal = number
         self._loop.call_soon_threadsafe(logger.warning, "stopping; again ends at once, and is safe")
-        self._loop.call_soon_threadsafe(self._ending.stop)
+        self._loop.call_soon_threadsafe(self._stopper.stop)
 
 
 def _hide_secrets(record: logging.LogRecord) -> bool:

@@ -7,9 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scrapy import Spider
-from scrapy.crawler import Crawler
-
 from crawlerproj import settings as defaults
 from crawlerproj.cli.base import one_line_errors
 from crawlerproj.cli.crawl_options import set_argument
@@ -72,23 +69,11 @@ class Command(crawl.Command):
             if self._checks_again():
                 self.settings.set("RECRAWL_AFTER", 0, "spider")
             with redirect_stdout(sys.stderr):  # The crawl's summary is no finding.
-                self.run_spider(SiteSpider, opts.spargs)
+                self.run_spider(SiteSpider, opts.spargs | {"_heeds_changefreq": False})
             # After a start URL that failed, CI still wants its files.
             if self.job and self.exitcode in (0, 1):
                 exit_on_signals()
                 self._report(self.job, files, options)
-
-    def create_crawler(self, spider: type[Spider]) -> Crawler:
-        from crawlerproj.signals import job_opened
-
-        self._crawler = super().create_crawler(spider)
-        self._crawler.signals.connect(self._spare_no_page, job_opened)
-        return self._crawler
-
-    def _spare_no_page(self) -> None:
-        from crawlerproj.engine.parts import plan_of
-
-        plan_of(self._crawler).heeds_changefreq = False
 
     def _choose_arguments(self, args: list[str], opts: argparse.Namespace) -> None:
         if args:

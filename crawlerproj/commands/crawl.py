@@ -11,7 +11,7 @@ from typing import Any
 
 from scrapy import Spider
 from scrapy.commands import ScrapyCommand, crawl
-from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError as ScrapyUsageError
 from scrapy.utils.misc import load_object
 
@@ -97,9 +97,6 @@ class Command(crawl.Command):
             raise UsageError('give one URL. For several, use crawl urls -a urls="URL URL"')
         crawl_options.set_argument(opts.spargs, "start_url", start_url(args[0]), "the URL")
 
-    def spider_named(self, name: str) -> type[Spider]:
-        return self._spiders()[name]
-
     def run_spider(self, spider: type[Spider], spider_args: dict[str, Any]) -> None:
         from crawlerproj.addon import has_addon
         from crawlerproj.cli.foreground import ForegroundRun
@@ -109,7 +106,7 @@ class Command(crawl.Command):
         for name in crawl_options.argument_options(self._opts):
             if not _takes(spider, name):
                 raise UsageError(f"the spider {spider.name} does not take --{name}")
-        crawler = self.create_crawler(spider)
+        crawler = process.create_crawler(spider)
         if has_addon(crawler.settings) and isinstance(process, AsyncCrawlerProcess):
             run = ForegroundRun(crawler)
             self.exitcode, self.job = run.run(process, spider_args), run.job
@@ -120,10 +117,6 @@ class Command(crawl.Command):
         process.crawl(crawler, **spider_args)
         process.start()
         self.exitcode = int(process.bootstrap_failed)
-
-    def create_crawler(self, spider: type[Spider]) -> Crawler:
-        assert self.crawler_process is not None
-        return self.crawler_process.create_crawler(spider)
 
     def _spiders(self) -> dict[str, type[Spider]]:
         """Ours are there whatever the project's SPIDER_MODULES is."""

@@ -39,7 +39,7 @@ class Command(crawl.Command):
                 raise UsageError("demo takes no arguments: see --help")
             with serve(SampleWeb(fault_share=0.05), port=self._port()) as site:
                 spider_args = {**opts.spargs, "start_url": site.start_urls[0]}
-                self.run_spider(self.spider_named("site"), spider_args)
+                self.run_spider(self._spiders()["site"], spider_args)
 
     def _port(self) -> int:
         """A resumed demo needs its site where it was. A new one takes any free port."""

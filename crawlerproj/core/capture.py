@@ -1,11 +1,14 @@
-"""Where a response lies in the archive. The archive makes these and the frontier keeps them."""
+"""A request with its response, and where they lie in the archive."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from crawlerproj.core.reply import Reply
 
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """One WARC response or revisit record."""
+    """One WARC response or revisit record. The archive makes these and the frontier keeps them."""
 
     file: str
     """The file's name within the content store."""
@@ -28,3 +31,22 @@ class Capture:
     def stored_hash(self) -> str:
         """The record's WARC-Payload-Digest."""
         return self.decoded_hash or self.content_hash
+
+
+@dataclass(slots=True, eq=False)
+class Exchange:
+    """One request with its response, as they went over the wire."""
+
+    reply: Reply
+    request_headers: Mapping[str, str]
+    """As they are to be stored: without secrets."""
+    fetched_at: str
+    content_hash: str
+    """`reply.body_hash()`, or empty if it is not known yet."""
+    unchanged: Capture | None = None
+    """The earlier capture of this URL, when the reply is a 304."""
+    method: str = "GET"
+    request_body: bytes = field(default=b"", repr=False)
+    """It may hold a password, so the archive only notes that there was one."""
+    is_side: bool = False
+    """Whether it was made on another request's behalf, as a media pipeline's download is."""

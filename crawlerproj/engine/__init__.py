@@ -1,4 +1,5 @@
-"""Scrapy's engine, scheduler, downloader and feeds, made crash-safe and polite.
+"""What makes a Scrapy crawler crash-safe and polite.
 
-This is the only package that touches Scrapy's internals. tests/addon/test_internals.py lists them.
+`path` shows a request's whole life, `wiring` builds the objects that serve it, and
+`scrapy_internals` is the only file that uses what Scrapy does not document.
 """

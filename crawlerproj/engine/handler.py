@@ -1,49 +1,82 @@
-"""Our HTTP client as a Scrapy download handler."""
+"""Our HTTP client as a transport, and as the download handler of the built-in spiders."""
 
+import asyncio
 import time
 from functools import lru_cache
 from ipaddress import ip_address
+from typing import Self
 
 from scrapy import Request, signals
-from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 from twisted.python.failure import Failure
 
+from crawlerproj.core.failures import FailureKind, FetchError
 from crawlerproj.core.reply import BodyPlan, Reply, plan_body
 from crawlerproj.engine.messages import TRUNCATION_FLAGS, as_headers, sent_headers, url_of
 from crawlerproj.engine.meta import BODY_PLAN, CLAIM, GUARDED
-from crawlerproj.engine.parts import access_of, client_of, options_of
-from crawlerproj.http.memory import LEAST_UNCOUNTED
+from crawlerproj.engine.transport import Transport
+from crawlerproj.engine.wiring import Run, run_of
+from crawlerproj.http.memory import LEAST_UNCOUNTED, Claim
 from crawlerproj.http.route import Proxy
-from crawlerproj.politeness.clock import Turn
+from crawlerproj.politeness.clock import MadeWayError, NotNowError, Turn
 from crawlerproj.politeness.silence import TRICKLE_BYTES
 
+_LONG_PAUSE_SECONDS = 1.0
+"""A server that hangs up after we stopped reading for longer than this is not to blame."""
 _ip_address = lru_cache(maxsize=1024)(ip_address)
 
 
-class HttpHandler(BaseDownloadHandler):
+class HttpHandler(Transport):
     """Like Scrapy's, it leaves the body in its content coding. Its failures are `FetchError`s."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._options = options_of(crawler)
-        self._access = access_of(crawler)
+    lazy = False
+
+    def __init__(self, crawler: Crawler, run: Run) -> None:
+        self._crawler = crawler
+        self._options = run.options
+        self._access = run.access
+        self._client = run.client
+        self._memory = run.downloads.memory
         self._reads_environment = crawler.settings.getbool("HTTPPROXY_ENABLED")
-        self._client = client_of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, run_of(crawler))
 
     async def download_request(self, request: Request) -> Response:
-        response, _ = await self.exchange(request, None)
+        """Serve a component that calls the handler itself, and so has no turn."""
+        response, _ = await self._fetch(request, None)
         return response
 
-    async def exchange(self, request: Request, turn: Turn | None) -> tuple[Response, Reply]:
-        """Also gives the response as it came off the wire, and keeps the `turn` informed."""
+    async def exchange(self, request: Request, turn: Turn) -> tuple[Response, Reply]:
+        claim: Claim = request.meta.get(CLAIM) or Claim(self._memory)
+        try:
+            async with asyncio.timeout(None) as turn.attempt.interrupt:
+                response, reply = await self._fetch(request, turn)
+        except TimeoutError:
+            claim.release()
+            raise MadeWayError from None
+        except FetchError as error:
+            claim.release()
+            kept_waiting, claim.waited = claim.waited > _LONG_PAUSE_SECONDS, 0.0
+            if kept_waiting and error.kind is FailureKind.CONNECTION and request.method == "GET":
+                raise NotNowError from None
+            raise
+        if claim.size and not reply.header("content-encoding"):
+            claim.settle(len(reply.body))
+        return response, reply
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _fetch(self, request: Request, turn: Turn | None) -> tuple[Response, Reply]:
         url, meta, headers = url_of(request), request.meta, sent_headers(request)
         proxy_authorization = headers.pop("Proxy-Authorization", None)
         proxy = meta.get("proxy", self._reads_environment and self._access.proxy_for(url))
-        watcher = _Watcher(self.crawler, request, turn, self._options.archiving)
+        watcher = _Watcher(self._crawler, request, turn, self._options.archiving)
         reply = await self._client.fetch(
             url,
             headers,
@@ -60,9 +93,6 @@ class HttpHandler(BaseDownloadHandler):
             claim=meta.get(CLAIM),
         )
         return watcher.response(reply), reply
-
-    async def close(self) -> None:
-        await self._client.close()
 
 
 class _Watcher:

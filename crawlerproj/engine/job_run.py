@@ -1,10 +1,11 @@
 """One run of one job: opening it, keeping it going, and closing it."""
 
 import asyncio
-import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, closing
+from dataclasses import dataclass
+from itertools import islice
 
 from scrapy.crawler import Crawler
 from scrapy.signals import spider_opened
@@ -12,203 +13,222 @@ from scrapy.signals import spider_opened
 from crawlerproj import signals
 from crawlerproj.archive.writer import ArchiveWriter, S3Options
 from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.helpers.pool import HelperPool
 from crawlerproj.core.tasks import BackgroundTasks
-from crawlerproj.engine import parts
-from crawlerproj.engine.ending import FAILED, SHUTDOWN
-from crawlerproj.engine.feeds import Feeds
-from crawlerproj.engine.orders import orders_of
-from crawlerproj.engine.scheduler import PAGE_LIMIT
-from crawlerproj.engine.state import spider_state_of
+from crawlerproj.engine.orders import OrderFollower
+from crawlerproj.engine.scrapy_internals import engine_of
+from crawlerproj.engine.state import StoredState
 from crawlerproj.frontier.jobs import is_shared, set_aside_in
-from crawlerproj.frontier.model import Outcome
+from crawlerproj.frontier.model import Outcome, Record
+from crawlerproj.frontier.named_values import NamedValues
+from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.sqlite import SqliteReader
-from crawlerproj.frontier.sqlite.database import FILE_NAME
 from crawlerproj.job.archiving import Archiving
-from crawlerproj.job.hops import Hops
+from crawlerproj.job.committer import Committer
+from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.location import STORE_NOTE, choose_store, store_location
-from crawlerproj.job.revisits import RECRAWL_NOTE, Revisits
-from crawlerproj.job.run_report import RunReport
+from crawlerproj.job.redirect_steps import RedirectSteps
+from crawlerproj.job.report import RunReport, Tally
+from crawlerproj.job.revisits import RECRAWL_NOTE, RULES_NOTE, Revisits
+from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start, start_error
+from crawlerproj.job.stopper import FAILED, FINISHED, PAGE_LIMIT, SHUTDOWN, Stopper
 from crawlerproj.job.supply import Supplier
+from crawlerproj.options import Options
 from crawlerproj.politeness.dispatcher import AT_PAGE_LIMIT
+from crawlerproj.politeness.roster import Roster
 from crawlerproj.steering.state import PAUSED
 
-logger = logging.getLogger(__name__)
-
 _LAST_COMMIT_SECONDS = 5.0
+_EARLIER_RECORDS_AT_A_TIME = 200
+_FAILURES_OF_SCRAPYS = {
+    "memusage_exceeded": "the process grew past MEMUSAGE_LIMIT_MB",
+    "start_error": "start() raised an error",
+}
 
 
+@dataclass(kw_only=True, eq=False)
 class JobRun:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._job = parts.job_of(crawler)
-        self._plan = parts.plan_of(crawler)
-        self._options = parts.options_of(crawler)
-        self._frontier = parts.frontier_of(crawler)
-        self._committer = parts.committer_of(crawler)
-        self._roster = parts.dispatcher_of(crawler).roster
-        self._ending = parts.ending_of(crawler)
-        self._tally = parts.tally_of(crawler)
-        self._nudge = parts.nudge_of(crawler)
-        self._wake = crawler.engine.wake  # type: ignore[attr-defined]
-        dispatcher = parts.dispatcher_of(crawler)
-        self._supplier = Supplier(
-            self._frontier, dispatcher, self._committer, self._nudge, self._wake
-        )
-        self._orders = orders_of(crawler)
-        crawler.signals.connect(self._follow_orders, spider_opened)
-        self._tasks = BackgroundTasks(self._ending.fail)
-        self._following: asyncio.Task[None] | None = None
-        self._resources = AsyncExitStack()
-        self._started_at = time.monotonic()
+    crawler: Crawler
+    location: str
+    spec: JobSpec
+    options: Options
+    frontier: Frontier
+    values: NamedValues
+    roster: Roster
+    supplier: Supplier
+    committer: Committer
+    delivery: Delivery
+    orders: OrderFollower
+    state: StoredState
+    helpers: HelperPool
+    tally: Tally
+    stopper: Stopper
 
     @property
-    def job_is_done(self) -> bool:
-        return self._supplier.job_is_done and self._orders.is_caught_up
+    def is_done(self) -> bool:
+        return self.supplier.job_is_done and self.orders.is_caught_up
 
     async def open(self) -> None:
+        """Open the frontier, the archive and the outputs, and start supplying and committing."""
+        self._started_at = time.monotonic()
         async with AsyncExitStack() as resources:
-            resources.callback(parts.helpers_of(self._crawler).close)
-            resources.enter_context(self._plan.prepared())
-            self._feeds = Feeds(
-                self._crawler, [*self._plan.input_files, f"{self._job}/{FILE_NAME}"]
-            )
+            resources.callback(self.helpers.close)
+            files = self.delivery.local_files()
             first_worker = await self._open_frontier(resources)
             archive = await self._open_archive(resources)
-            self._feeds.check_writable()
-            for path in self._feeds.files:
-                await self._frontier.claim_output(path)
-            await self._orders.begin()
-            hops = Hops(self._reader, self._plan)
-            await self._queue_revisits(hops, first_worker=first_worker)
-            await (state := spider_state_of(self._crawler)).restore()
+            self.delivery.check_writable()
+            for path in files:
+                if path.is_file() or not path.exists():
+                    await self.frontier.claim_output(path)
+            await self.orders.begin()
+            steps = RedirectSteps(self._reader, self.spec.scope)
+            await self._queue_revisits(steps, first_worker=first_worker)
+            await self.state.restore()
             # Last, as this empties files: a run that cannot start must leave them as they are.
-            resources.push_async_callback(self._feeds.close)
-            self._feeds.open(has_earlier_rows=self._roster.run > 1 and not is_shared(self._job))
+            resources.push_async_callback(self.delivery.close)
+            self.delivery.open(has_earlier_rows=self.roster.run > 1 and not self._is_shared)
             self._resources = resources.pop_all()
-        self._committing = self._tasks.start(
-            self._committer.run(archive, hops, state, self._stored)
+        self._committing = BackgroundTasks(self.stopper.fail)
+        self._commits = self._committing.start(
+            self.committer.run(archive, steps, self.state, self._deliver)
         )
-        self._supplying = self._tasks.start(self._supplier.run())
+        self._supplying = BackgroundTasks(self.stopper.fail)
+        self._supplying.start(self.supplier.run())
+        self.crawler.signals.connect(self._follow_orders, spider_opened)
 
-    def _follow_orders(self) -> None:
-        self._following = self._tasks.start(self._orders.run())
-
-    def close_reason(self, reason: str) -> str:
-        """Scrapy's reason, unless the run turns out not to have done its job."""
+    def settle_close_reason(self, reason: str) -> str:
+        """Return Scrapy's close reason, or `FAILED` if the run has not done its job after all."""
+        stopper = self.stopper
         try:
-            if reason == "memusage_exceeded":
-                raise CrawlerError("the process grew past MEMUSAGE_LIMIT_MB")
-            if reason == "finished":
+            if reason in _FAILURES_OF_SCRAPYS:
+                raise CrawlerError(_FAILURES_OF_SCRAPYS[reason])
+            if (stopper.reason or reason) == FINISHED:
                 self._judge()
         except CrawlerError as error:
-            self._ending.error = self._ending.error or error
-        return FAILED if self._ending.error and reason == "finished" else reason
+            stopper.error = stopper.error or error
+        reason = stopper.reason or reason
+        stopper.reason = FAILED if stopper.error and reason == FINISHED else reason
+        return stopper.reason
 
     async def close(self) -> None:
-        report = RunReport(self._job, self._tally, self._feeds.use_stdout)
-        report.set_aside = self._roster.set_aside
+        """Store what is left, complete the outputs, and send the run's report."""
+        report = RunReport(self.location, self.roster.run, self.tally, self.delivery.uses_stdout)
+        report.set_aside = self.roster.set_aside
         try:
             async with self._resources:
                 await self._store_the_rest()
-                if not (is_shared(self._job) and self._interrupted):
+                if not (self._is_shared and self._interrupted):
                     await self._conclude(report)
         except Exception as error:
-            self._ending.fail(error)
+            self.stopper.fail(error)
         report.seconds = time.monotonic() - self._started_at
-        report.reason, report.error = self._ending.reason or "", self._ending.error
-        self._crawler.signals.send_catch_log(signals.run_ended, report=report)
+        report.reason, report.error = self.stopper.reason or "", self.stopper.error
+        await self.crawler.signals.send_catch_log_async(signals.run_ended, report=report)
+
+    @property
+    def _is_shared(self) -> bool:
+        return is_shared(self.location)
 
     @property
     def _interrupted(self) -> bool:
-        return self._ending.reason in (SHUTDOWN, FAILED) and not self.job_is_done
+        return self.stopper.reason in (SHUTDOWN, FAILED) and not self.is_done
 
     async def _open_frontier(self, resources: AsyncExitStack) -> bool:
-        """Returns whether this worker began the run."""
-        resources.push_async_callback(self._frontier.close)
-        run = await self._frontier.open(self._plan.identity)
-        self._roster.run = run.number
-        self._reader = resources.enter_context(closing(self._frontier.reader()))
-        self._plan.notes = self._reader.notes()
-        await self._crawler.signals.send_catch_log_async(signals.job_opened, job=self._job)
+        """Join the job, and return whether this worker began the run."""
+        resources.push_async_callback(self.frontier.close)
+        run = await self.frontier.open(self.spec.identity)
+        self.roster.run = run.number
+        self._reader = resources.enter_context(closing(self.frontier.reader()))
+        self._notes = notes = self._reader.notes()
+        self.spec.scope.open(self.values, notes.get(RULES_NOTE, ""))
+        send = self.crawler.signals.send_catch_log_async
+        await send(signals.job_opened, job=self.location, notes=notes)
         return run.first_worker
 
     async def _open_archive(self, resources: AsyncExitStack) -> Archiving | None:
-        if not self._options.archiving:
+        if not self.options.archiving:
             return None
-        settings = self._crawler.settings
-        store = choose_store(self._job, settings["CONTENT_STORE"], self._plan.notes.get(STORE_NOTE))
-        location, s3 = store_location(self._job, store), S3Options.from_settings(settings.get)
-        writer = await asyncio.to_thread(ArchiveWriter, location, s3=s3)
-        archive = Archiving(writer, self._frontier, parts.helpers_of(self._crawler))
+        settings = self.crawler.settings
+        store = choose_store(self.location, settings["CONTENT_STORE"], self._notes.get(STORE_NOTE))
+        place, s3 = store_location(self.location, store), S3Options.from_settings(settings.get)
+        writer = await asyncio.to_thread(ArchiveWriter, place, s3=s3)
+        archive = Archiving(writer, self.frontier, self.helpers)
         resources.callback(archive.close)
         # Only a store that works is remembered. The writer holds nothing before its first batch.
-        await self._frontier.set_notes({STORE_NOTE: store})
+        await self.frontier.set_notes({STORE_NOTE: store})
         return archive
 
-    async def _queue_revisits(self, hops: Hops, *, first_worker: bool) -> None:
-        options = self._options
+    async def _queue_revisits(self, steps: RedirectSteps, *, first_worker: bool) -> None:
+        options = self.options
         self._revisits = Revisits(
-            self._plan,
-            hops,
-            self._roster.run,
+            self.spec,
+            self._notes,
+            steps,
+            self.roster.run,
             switches=[options.politeness.obeys_robots, options.allow_private],
             recrawl_after=options.recrawl_after,
             retry_failed=options.retry_failed,
         )
-        await self._revisits.note_rules(self._frontier)
+        await self._revisits.note_rules(self.frontier)
         if first_worker:
-            await self._revisits.queue(self._frontier, self._reader)
+            await self._revisits.queue(self.frontier, self._reader)
 
-    def _stored(self, outcomes: Sequence[Outcome]) -> None:
+    def _follow_orders(self) -> None:
+        self._supplying.start(self.orders.run())
+
+    def _deliver(self, outcomes: Sequence[Outcome]) -> None:
+        """Count and write out a batch that has been stored."""
+        for outcome in outcomes:
+            self.tally.add_outcome(outcome)
         records = [outcome.record for outcome in outcomes]
-        for outcome, record in zip(outcomes, records, strict=True):
-            self._tally.add_outcome(outcome)
-            self._feeds.write(record)
-        self._feeds.flush()
-        self._crawler.signals.send_catch_log(signals.records_stored, records=records)
-        self._nudge.set()
-        self._wake()
+        self.delivery.deliver(records)
+        self.crawler.signals.send_catch_log(signals.records_stored, records=records)
+        self.supplier.look_again()
+        engine_of(self.crawler).wake()
 
     async def _store_the_rest(self) -> None:
         self._supplying.cancel()
-        if self._following:
-            self._following.cancel()
-        self._committer.finish()
+        self.committer.finish()
         # A shared store may be away for good, and whoever stops us is waiting.
-        patience = _LAST_COMMIT_SECONDS if self._interrupted and is_shared(self._job) else None
-        await asyncio.wait([self._committing], timeout=patience)
-        self._tasks.cancel()
-        await self._tasks.wait()
+        patience = _LAST_COMMIT_SECONDS if self._interrupted and self._is_shared else None
+        await asyncio.wait([self._commits], timeout=patience)
+        self._committing.cancel()
+        await self._committing.wait()
+        await self._supplying.wait()
 
     async def _conclude(self, report: RunReport) -> None:
         """Complete the outputs and counts from the job."""
-        reader, run, reason = self._reader, self._roster.run, self._ending.reason
-        if isinstance(reader, SqliteReader) and run > 1:
-            for record in reader.visited():
-                if record.visit and record.visit.run != run:
-                    self._tally.add_rows(record)
-                    self._feeds.write(record, earlier=True)
-            self._feeds.mark_complete()
+        reader = self._reader
+        if isinstance(reader, SqliteReader) and self.roster.run > 1:
+            self.delivery.deliver_earlier(self._earlier_batches(reader))
         report.counts = reader.counts()
-        report.remarks = list(self._plan.remarks(reader))
-        report.spared = self._revisits.spared if self._options.recrawl_after is not None else None
-        if self.job_is_done and is_shared(self._job):
+        self.crawler.signals.send_catch_log(signals.summing_up, reader=reader, report=report)
+        report.spared = self._revisits.spared if self.options.recrawl_after is not None else None
+        if self.is_done and self._is_shared:
             self._revisits.warn_if_unheeded(reader.notes())
-        report.done = self.job_is_done or not (self._interrupted or report.counts.get("waiting"))
+        report.done = self.is_done or not (self._interrupted or report.counts.get("waiting"))
         at_limit = {host for host, why in report.set_aside.items() if why == AT_PAGE_LIMIT}
         if report.done and not self._revisits.is_unfinished(reader, at_limit):
-            await self._frontier.set_notes({RECRAWL_NOTE: ""})
-        if reason == PAGE_LIMIT:
+            await self.frontier.set_notes({RECRAWL_NOTE: ""})
+        if self.stopper.reason == PAGE_LIMIT:
             self._judge()
 
+    def _earlier_batches(self, reader: SqliteReader) -> Iterator[list[Record]]:
+        run = self.roster.run
+        records = (each for each in reader.visited() if each.visit and each.visit.run != run)
+        while batch := list(islice(records, _EARLIER_RECORDS_AT_A_TIME)):
+            for record in batch:
+                self.tally.add_rows(record)
+            yield batch
+
     def _judge(self) -> None:
-        """Raises `CrawlerError` if the run could not do what it was for."""
-        set_aside = self._roster.set_aside
-        if is_shared(self._job):
-            set_aside |= set_aside_in(self._reader, self._roster.run)
-        if dead_end := failed_start(self._reader, self._plan):
+        """Raise `CrawlerError` if the run could not do what it was for."""
+        set_aside = self.roster.set_aside
+        if self._is_shared:
+            set_aside |= set_aside_in(self._reader, self.roster.run)
+        if dead_end := failed_start(self._reader, self.spec):
             raise start_error(dead_end)
         for host, why in set_aside.items():
-            if self._plan.needs_host(host) and why not in (AT_PAGE_LIMIT, PAUSED):
+            if host in self.spec.required_hosts and why not in (AT_PAGE_LIMIT, PAUSED):
                 raise CrawlerError(f"{host} was set aside with its URLs still queued: {why}")

@@ -3,9 +3,6 @@
 LINK = "crawlerproj_link"
 """The `Link` that the frontier leased. A request that skips the scheduler has none."""
 
-IS_REVISIT = "crawlerproj_is_revisit"
-"""Present if an earlier run fetched the link."""
-
 DURATION = "crawlerproj_duration_ms"
 """The last attempt, from its start to its last byte."""
 
@@ -15,8 +12,8 @@ GUARDED = "crawlerproj_guarded"
 BODY_PLAN = "crawlerproj_body_plan"
 """Which `BodyPlan` our HTTP client follows, by name. `page` decides by the response's head."""
 
-SITEMAPS = "crawlerproj_sitemaps"
-"""If a request has this key, it is given its origin's `RobotsRules`, for the sitemaps they name."""
+NOT_ARCHIVED = "crawlerproj_not_archived"
+"""Marks our own requests for robots.txt and our probes, which are no part of the site."""
 
 HAS_CREDENTIALS = "crawlerproj_has_credentials"
 """Cookies that were got with the user's credentials are as secret, and are not stored."""
@@ -30,5 +27,5 @@ CLAIM = "crawlerproj_claim"
 JAR_COOKIES = "crawlerproj_jar_cookies"
 """The Cookie header that came from the jar, to tell it from one that a middleware set."""
 
-OF_ONE_FETCH = frozenset({LINK, IS_REVISIT, DURATION, SITEMAPS, HAS_CREDENTIALS, OUTAGES, CLAIM})
+OF_ONE_FETCH = frozenset({LINK, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
 """These are left out when a request is stored, though a spider may have copied them."""

@@ -4,14 +4,16 @@ import logging
 import secrets
 import sqlite3
 from collections import OrderedDict
+from collections.abc import Callable
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter, RFPDupeFilter
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from crawlerproj.engine.harvest import START, Harvest
-from crawlerproj.engine.state import spider_state_of
+from crawlerproj.engine.draft import START, Draft
+from crawlerproj.engine.scrapy_internals import fingerprint_function
+from crawlerproj.engine.state import StoredState
 from crawlerproj.frontier.keys import digest
 
 logger = logging.getLogger(__name__)
@@ -27,10 +29,9 @@ class RequestKeys:
     from `start()` or `spider_idle`, it is keyed by its fingerprint and how often that has come.
     """
 
-    def __init__(self, crawler: Crawler) -> None:
-        assert crawler.spider is not None
-        self._crawler, self._spider = crawler, crawler.spider
-        self._fingerprint = crawler.request_fingerprinter.fingerprint
+    def __init__(self, crawler: Crawler, spider: Spider, state: StoredState) -> None:
+        self._crawler, self._spider, self._state = crawler, spider, state
+        self._fingerprint: Callable[[Request], bytes] = crawler.request_fingerprinter.fingerprint
         self._recent: OrderedDict[bytes, None] = OrderedDict()
         """Most duplicates end here. The frontier has the last word on the others."""
         self._start_counts: sqlite3.Connection | None = None
@@ -38,8 +39,8 @@ class RequestKeys:
         self._log = RFPDupeFilter(debug=crawler.settings.getbool("DUPEFILTER_DEBUG")).log
         self._adopt(load_object(crawler.settings["DUPEFILTER_CLASS"]))
 
-    def key_of(self, request: Request, parent: Harvest | None) -> bytes | None:
-        """None if the request is known to be a duplicate."""
+    def key_of(self, request: Request, parent: Draft | None) -> bytes | None:
+        """Return the request's key, or None if it is known to be a duplicate."""
         if self._own_filter and not request.dont_filter and self._own_filter.request_seen(request):
             return None
         if self._own_filter or request.dont_filter:
@@ -72,7 +73,7 @@ class RequestKeys:
             isinstance(dupefilter, RFPDupeFilter)
             and kind.request_seen is RFPDupeFilter.request_seen
         ):
-            self._fingerprint = dupefilter._fingerprint
+            self._fingerprint = fingerprint_function(dupefilter)
             dupefilter.close("finished")
             return
         self._own_filter = dupefilter
@@ -83,11 +84,11 @@ class RequestKeys:
                 "a crash it may drop or repeat requests. REQUEST_FINGERPRINTER_CLASS is safe."
             )
 
-    def _unfiltered_key(self, request: Request, parent: Harvest | None) -> bytes:
+    def _unfiltered_key(self, request: Request, parent: Draft | None) -> bytes:
         if parent and parent.link:
             parent.unfiltered_follow_ups += 1
             return digest(f"follow-up {parent.link.key.hex()} {parent.unfiltered_follow_ups}")
-        if parent is not START and spider_state_of(self._crawler).in_use():
+        if parent is not START and self._state.in_use():
             # The spider may remember what it has asked for, and then this request is a new one.
             return secrets.token_bytes(_KEY_BYTES)
         fingerprint = self._fingerprint(request)

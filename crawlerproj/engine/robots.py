@@ -5,113 +5,67 @@ from functools import partial
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
-from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
 
-from crawlerproj.core.errors import describe
-from crawlerproj.core.failures import FetchError, connection_error
-from crawlerproj.core.reply import BodyPlan, Reply
+from crawlerproj.core.failures import FetchError
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import origin
-from crawlerproj.engine.messages import as_reply, fetch_error_of, is_http
-from crawlerproj.engine.meta import BODY_PLAN, GUARDED
-from crawlerproj.engine.parts import (
-    committer_of,
-    dispatcher_of,
-    helpers_of,
-    host_tasks_of,
-    options_of,
-    outages_of,
-    per_crawler,
-    plan_of,
-)
+from crawlerproj.engine.downloads import Downloads
+from crawlerproj.engine.messages import is_http
 from crawlerproj.frontier.model import Purpose
+from crawlerproj.frontier.named_values import NamedValues
+from crawlerproj.job.spec import JobSpec
 from crawlerproj.politeness.host import Ticket
-from crawlerproj.politeness.robots import MAX_ROBOTS_BYTES, RobotsCopy, RobotsRules
-from crawlerproj.politeness.robots_cache import RobotsCache, RobotsPolicy
-
-_MIDDLEWARE = "crawlerproj.middlewares.robots.RobotsMiddleware"
-
-
-async def download_once(crawler: Crawler, url: str, *, guarded: bool) -> Reply:
-    """One small request of our own, for robots.txt or as a probe. Raises `FetchError`."""
-    meta = {
-        **dict.fromkeys(("dont_obey_robotstxt", "dont_redirect", "dont_retry"), True),
-        "allow_offsite": True,
-        "verbatim_url": True,
-        GUARDED: guarded,
-        BODY_PLAN: BodyPlan.AS_MUCH_AS_FITS.value,
-    }
-    if crawler.engine.downloader.uses_our_client(url):  # type: ignore[attr-defined]
-        meta["download_maxsize"] = MAX_ROBOTS_BYTES  # Other handlers fail where ours truncates.
-    try:
-        response = await crawler.engine.download_async(Request(url, NO_CALLBACK, meta=meta))
-    except Exception as error:
-        if meaning := fetch_error_of(error):
-            if meaning is error:
-                raise
-            raise meaning from error
-        if isinstance(error, IgnoreRequest):  # As in Scrapy, that is a missing file.
-            return Reply(url, 404, [])
-        raise connection_error(describe(error), retryable=False) from error
-    return as_reply(response)
+from crawlerproj.politeness.robots import RobotsCopy, RobotsRules
+from crawlerproj.politeness.robots_cache import RobotsCache
 
 
 class Robots:
-    def __init__(self, crawler: Crawler) -> None:
-        options, settings = options_of(crawler), crawler.settings
+    def __init__(
+        self,
+        crawler: Crawler,
+        spec: JobSpec,
+        cache: RobotsCache,
+        downloads: Downloads,
+        values: NamedValues,
+    ) -> None:
+        self.obeyed = cache.policy.obey
+        self._wanted = self.obeyed or spec.reads_sitemaps
         self._crawler = crawler
-        self._plan = plan_of(crawler)
-        in_use = settings.get_component_priority_dict_with_base("DOWNLOADER_MIDDLEWARES")
-        self.obeyed = options.politeness.obeys_robots and _MIDDLEWARE in in_use
-        self.wanted = self.obeyed or self._plan.reads_robots
-        policy = RobotsPolicy(
-            self.obeyed,
-            settings["ROBOTSTXT_USER_AGENT"] or options.user_agent,
-            options.timeout,
-            options.retries,
-            options.retry_base_delay,
-        )
-        self._cache = RobotsCache(
-            dispatcher_of(crawler),
-            outages_of(crawler),
-            host_tasks_of(crawler),
-            helpers_of(crawler),
-            policy,
-            self._came,
-        )
+        self._scope = spec.scope
+        self._cache = cache
+        self._download = downloads.download_once
+        self._values = values
+        cache.on_fetched = self._came
 
     def is_known(self, ticket: Ticket) -> bool:
-        """If not, the ticket's host is paused while its robots.txt is fetched."""
+        """Say whether the ticket's robots.txt is at hand. If not, pause its host and fetch it."""
         link = ticket.lease.link
-        if not (self.wanted and link.host and is_http(link.url)):
+        if not (self._wanted and link.host and is_http(link.url)):
             return True
         if self._cache.fresh_copy(ticket.host, where := origin(link.url)):
             return True
         guarded = link.purpose is not Purpose.REQUEST and not link.request
-        download = partial(download_once, self._crawler, guarded=guarded)
-        patient = self._plan.waits_for(link)
-        self._cache.load(ticket.host, where, download, patient=patient)
+        download = partial(self._download, guarded=guarded)
+        self._cache.load(ticket.host, where, download, patient=self._scope.waits_for(link))
         return False
 
     async def copy_for(self, url: str, *, guarded: bool) -> RobotsCopy:
-        download = partial(download_once, self._crawler, guarded=guarded)
-        return await self._cache.wait_for(origin(url), download)
+        return await self._cache.wait_for(origin(url), partial(self._download, guarded=guarded))
+
+    def sitemaps_for(self, url: str) -> list[str]:
+        """Return the sitemaps that robots.txt names, for a URL that has just been fetched."""
+        copy = self._cache.last_copy(origin(url))
+        return copy.verdict.sitemaps if copy and isinstance(copy.verdict, RobotsRules) else []
 
     def _came(self, where: str, rules: RobotsRules, reply: Reply) -> None:
         crawler = self._crawler
         for name in ("request_count", "response_count", f"response_status_count/{reply.status}"):
             crawler.stats.inc_value(f"robotstxt/{name}")
         if rules.content_signals:
-            signals_json = json.dumps(rules.content_signals)
-            committer_of(crawler).submit_value(f"content-signals:{where}", signals_json)
+            self._values.set(f"content-signals:{where}", json.dumps(rules.content_signals))
         request, parser = Request(f"{where}/robots.txt"), _ScrapysView(rules)
         crawler.signals.send_catch_log(signals.robots_parsed, robotparser=parser, request=request)
-
-
-@per_crawler
-def robots_of(crawler: Crawler) -> Robots:
-    return Robots(crawler)
 
 
 class _ScrapysView(RobotParser):

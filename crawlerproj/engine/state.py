@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.engine.parts import frontier_of, per_crawler
+from crawlerproj.frontier.protocol import Frontier
 
 logger = logging.getLogger(__name__)
 
@@ -23,8 +23,9 @@ class StoredState:
     So a snapshot holds new callbacks back, and waits a little for those that are running.
     """
 
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, frontier: Frontier) -> None:
         self._crawler = crawler
+        self._frontier = frontier
         self._stored: str | None = None
         self._callbacks = 0
         self._may_start = asyncio.Event()
@@ -34,19 +35,19 @@ class StoredState:
 
     async def restore(self) -> None:
         spider: Any = self._crawler.spider
-        self._stored = (await frontier_of(self._crawler).get_values([_NAME])).get(_NAME)
+        self._stored = (await self._frontier.get_values([_NAME])).get(_NAME)
         if self._stored is not None:
             spider.state = pickle.loads(b64decode(self._stored))
         elif not hasattr(spider, "state"):
             spider.state = {}
 
     def in_use(self) -> bool:
-        """A spider may have an attribute of that name for another purpose."""
+        """Say whether there is state to store. A spider may use the name for another purpose."""
         state = getattr(self._crawler.spider, "state", None)
         return isinstance(state, dict) and bool(state or self._stored)
 
     async def snapshot(self) -> dict[str, str]:
-        """The values to store. No callback can run between its return and the next `await`."""
+        """Return the values to store. No callback can run from then until the next `await`."""
         if not self.in_use():
             return {}
         if self._callbacks:
@@ -79,8 +80,3 @@ class StoredState:
         self._callbacks -= 1
         if not self._callbacks:
             self._none_running.set()
-
-
-@per_crawler
-def spider_state_of(crawler: Crawler) -> StoredState:
-    return StoredState(crawler)

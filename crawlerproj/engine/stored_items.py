@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from itemadapter import ItemAdapter
 from scrapy.exporters import JsonLinesItemExporter
 
-from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.output import to_json
 from crawlerproj.core.result import FIELDS, ScrapeResult
 from crawlerproj.frontier.jobs import json_rows
@@ -26,11 +25,11 @@ class StoredItem(NamedTuple):
 
 
 def store_item(item: Any, *, is_row: bool) -> StoredItem | None:
-    """`is_row` says that it entered the pipelines as a `ScrapeResult`."""
-    if is_row:
-        return StoredItem(to_json(_as_row(item)))
+    """Return the item as the job keeps it. `is_row` says that it began as a `ScrapeResult`."""
     if item is None:
         return None
+    if is_row:
+        return StoredItem(to_json(_as_row(item)))
     if type(item) is dict:
         with suppress(TypeError, ValueError, RecursionError):
             if json.loads(line := to_json(item)) == item:
@@ -73,8 +72,6 @@ def _as_row(item: Any) -> dict[str, Any]:
     """The eight fields first, then the others."""
     if isinstance(item, ScrapeResult):
         return vars(item)
-    if item is None:
-        raise CrawlerError("process_item() returned None, not the item")
     return {**dict.fromkeys(FIELDS), **ItemAdapter(item).asdict()}
 
 

@@ -9,30 +9,30 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlerproj.core.errors import CrawlerError, describe
-from crawlerproj.engine.parts import dispatcher_of, ending_of, frontier_of, tally_of
+from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.job.progress import ProgressReader
-from crawlerproj.options import Options
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
 
 class ServeMetrics:
-    def __init__(self, crawler: Crawler, port: int) -> None:
+    def __init__(self, crawler: Crawler, run: Run, port: int) -> None:
         self._address = str(crawler.settings["METRICS_HOST"]), port
-        self._ending = ending_of(crawler)
-        self._tally = tally_of(crawler)
-        self._dispatcher = dispatcher_of(crawler)
-        self._progress = ProgressReader(frontier_of(crawler), self._dispatcher, self._tally)
+        self._stopper = run.stopper
+        self._tally = run.tally
+        self._dispatcher = run.dispatcher
+        self._progress = ProgressReader(run.frontier, self._dispatcher, self._tally)
         self._serving = ExitStack()
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._end, signals.spider_closed)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if (port := Options.read(crawler.settings).metrics_port) is None:
+        run = run_of(crawler)
+        if run.options.metrics_port is None:
             raise NotConfigured
-        return cls(crawler, port)
+        return cls(crawler, run, run.options.metrics_port)
 
     def _start(self) -> None:
         from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
@@ -45,7 +45,7 @@ class ServeMetrics:
             server, _ = start_http_server(port, host, registry)
         except OSError as error:
             cause = f"cannot serve metrics on {host}:{port}: {describe(error)}"
-            self._ending.fail(CrawlerError(cause), error)
+            self._stopper.fail(CrawlerError(cause), error)
             return
         self._serving.callback(server.server_close)
         self._serving.callback(server.shutdown)

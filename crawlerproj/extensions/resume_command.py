@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlerproj.core.urls import redact
-from crawlerproj.engine.parts import ending_of, frontier_of, is_trial
+from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.frontier.jobs import is_shared
 from crawlerproj.job.invocation import Invocation, job_command
 from crawlerproj.signals import job_opened
@@ -18,17 +18,19 @@ logger = logging.getLogger(__name__)
 
 
 class AnnounceResumeCommand:
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, run: Run) -> None:
         self.command: str | None = None
         """With its secrets starred out. None if no command started this run."""
         self._crawler = crawler
+        self._frontier = run.frontier
+        self._stopper = run.stopper
         crawler.signals.connect(self._announce, job_opened)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if is_trial(crawler):
+        if (run := run_of(crawler)).is_trial:
             raise NotConfigured
-        return cls(crawler)
+        return cls(crawler, run)
 
     async def _announce(self, job: str) -> None:
         crawler = self._crawler
@@ -40,6 +42,6 @@ class AnnounceResumeCommand:
         self.command = job_command("resume", job) if invocation.is_brief else invocation.command
         print(f"If this run is stopped, resume it with: {self.command}", file=sys.stderr)
         try:
-            await frontier_of(crawler).set_notes(invocation.to_notes())
+            await self._frontier.set_notes(invocation.to_notes())
         except Exception as error:
-            ending_of(crawler).fail(error)
+            self._stopper.fail(error)

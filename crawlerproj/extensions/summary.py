@@ -11,10 +11,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlerproj.core.summary import summary_line
-from crawlerproj.engine.parts import is_trial
+from crawlerproj.engine.wiring import run_of
 from crawlerproj.extensions.resume_command import AnnounceResumeCommand
 from crawlerproj.frontier.jobs import is_shared
-from crawlerproj.job.run_report import RunReport
+from crawlerproj.job.report import RunReport
 from crawlerproj.scope import limits
 from crawlerproj.signals import run_ended
 
@@ -37,7 +37,7 @@ class LogSummary:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if is_trial(crawler):
+        if run_of(crawler).is_trial:
             raise NotConfigured
         extension = cls(crawler)
         crawler.signals.connect(extension.show, run_ended)

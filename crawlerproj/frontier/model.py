@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
-from crawlerproj.core.capture import Capture
+from crawlerproj.core.capture import Capture, Exchange
 from crawlerproj.core.failures import kind_of
+
+TDM_PATH = "/.well-known/tdmrep.json"
+"""Where a site reserves its text and data mining rights."""
 
 
 class State(StrEnum):
@@ -56,6 +59,10 @@ class Link:
     @property
     def is_sitemap(self) -> bool:
         return self.purpose is Purpose.SITEMAP
+
+    @property
+    def is_tdm_file(self) -> bool:
+        return self.purpose is Purpose.ASSET and (*self.chain, self.url)[0].endswith(TDM_PATH)
 
 
 @dataclass(slots=True)
@@ -136,9 +143,13 @@ class Lease:
 
 @dataclass(slots=True)
 class Outcome:
+    """What became of a lease: a visit, a skip, or both."""
+
     lease: Lease
     visit: Visit | None = None
     skip_reason: str | None = None
+    exchanges: list[Exchange] = field(default_factory=list)
+    """What is archived with it: the link's own exchange, and those made on its behalf."""
 
     @property
     def record(self) -> Record:

@@ -32,7 +32,10 @@ class Access:
         verify: bool = True,
         ca_file: str | None = None,
         allow_private: bool = False,
+        named_hosts: set[str] | None = None,
+        environment: Mapping[str, str] = os.environ,
     ) -> None:
+        """`named_hosts` may grow later. The `environment` names the proxies."""
         self.user_agent = user_agent
         self.secret_headers = {"authorization", "proxy-authorization", "cookie"}
         """Lower-case names of the request headers that must never be stored."""
@@ -43,10 +46,10 @@ class Access:
         self._ca_file = ca_file
         self._context: ssl.SSLContext | None = None
         self._allow_private = allow_private
-        self._named_hosts: set[str] = set()
+        self._named_hosts = set() if named_hosts is None else named_hosts
         self._granted: dict[str, dict[str, str]] = {}
         self._granted_on_upgrade: dict[str, dict[str, str]] = {}
-        self._proxies = Proxies(os.environ)
+        self._proxies = Proxies(environment)
         if ca_file:
             from crawlerproj.http.trust import check_ca_file
 

@@ -30,7 +30,7 @@ class HttpClient:
     ) -> None:
         self._pool = Pool(max_connections)
         self.resolver = Resolver(lookup)
-        self._dialer = Dialer(access, self.resolver)
+        self.dialer = Dialer(access, self.resolver)
         self._route = lru_cache(_ROUTES_KEPT)(lambda site, proxy: Route(site, proxy))
 
     async def fetch(
@@ -100,13 +100,13 @@ class HttpClient:
         self, route: Route, timeout: float, guarded: bool, on_address: Callable[[str], None]
     ) -> tuple[Connection, float]:
         """A new connection, and the deadline of the request that it is for."""
-        addresses = await self._dialer.addresses(route, timeout, guarded=guarded)
+        addresses = await self.dialer.addresses(route, timeout, guarded=guarded)
         if route.proxy is None:
             on_address(addresses[0])
         await self._pool.reserve()
         deadline = asyncio.get_running_loop().time() + timeout
         try:
-            connection = await self._dialer.open(route, addresses, deadline, timeout)
+            connection = await self.dialer.open(route, addresses, deadline, timeout)
         except BaseException:
             self._pool.release()
             raise

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from crawlerproj.archive.exchange import EncodedExchange, Exchange, encode_exchanges
+from crawlerproj.archive.exchange import EncodedExchange, encode_exchanges
 from crawlerproj.archive.writer import ArchiveWriter
-from crawlerproj.core.capture import Capture
+from crawlerproj.core.capture import Capture, Exchange
 from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from crawlerproj.frontier.protocol import Frontier
 

@@ -1,18 +1,19 @@
 """Making finished requests safe, in batches."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress, islice
 from typing import Protocol
 
-from crawlerproj.archive.exchange import Exchange
+from crawlerproj.core.capture import Exchange
 from crawlerproj.frontier.model import HostState, Link, Outcome
+from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.backlog import Backlog
-from crawlerproj.job.hops import Hops
+from crawlerproj.job.redirect_steps import RedirectSteps
 from crawlerproj.job.unstored import NOT_STORED
 from crawlerproj.politeness.roster import Roster
 
@@ -25,16 +26,6 @@ _MAX_BYTES = 128 * 1024 * 1024
 LINKS_PER_CALL = 10_000
 """About those of a whole batch of pages, so that a server has work while the crawl is busy."""
 _SEEDS_AT_A_TIME, _PAUSE_BETWEEN_SEEDS = 1000, 0.005
-
-
-@dataclass(slots=True)
-class Finished:
-    outcome: Outcome
-    exchange: Exchange | None = None
-
-    @property
-    def size(self) -> int:
-        return len(self.exchange.reply.body) if self.exchange else 0
 
 
 class SpiderState(Protocol):
@@ -55,10 +46,15 @@ class Committer:
     # `run` is given these, once the job is open.
     _archive: Archiving | None = None
     _state: SpiderState | None = None
-    _hops: Hops
+    _redirect_steps: RedirectSteps
 
     def __init__(
-        self, frontier: Frontier, roster: Roster, *, on_urgent: Callable[[], None]
+        self,
+        frontier: Frontier,
+        values: NamedValues,
+        roster: Roster,
+        *,
+        on_urgent: Callable[[], None],
     ) -> None:
         self.submissions = 0
         """Grows whenever the job may have gained work. It numbers what the backlogs hold."""
@@ -70,14 +66,16 @@ class Committer:
         self._max_pages = _MAX_PAGES
         self._links = Backlog[Link]()
         self._hosts: dict[str, HostState] = {}
-        self._values: dict[str, str] = {}
+        self._values = values
         self._adding = asyncio.Lock()
-        self._pages = Backlog[Finished]()
+        self._pages = Backlog[Outcome]()
+        self._loose_exchanges: list[Exchange] = []
         self._when_stored = Backlog[Callable[[], None]]()
         self._storing = False
         self._unstored = 0
         self._unstored_bytes = 0
         self._has_work = asyncio.Event()
+        values.on_set = self._has_work.set
         self._due = asyncio.Event()
         self._closing = False
 
@@ -94,12 +92,12 @@ class Committer:
         most = self._max_pages + free_slots
         return self._unstored + coming >= most or self._unstored_bytes >= _MAX_BYTES
 
-    def submit(self, finished: Finished) -> None:
-        """Submit its follow-ups first."""
+    def submit(self, outcome: Outcome) -> None:
+        """Have an outcome stored with the next batch. Submit its follow-ups first."""
         self.submissions += 1
-        self._pages.add(self.submissions, [finished])
+        self._pages.add(self.submissions, [outcome])
         self._unstored += 1
-        self._unstored_bytes += finished.size
+        self._unstored_bytes += size_of(outcome.exchanges)
         self._has_work.set()
         if len(self._pages) >= self._max_pages // 2 or self._unstored_bytes >= _MAX_BYTES // 2:
             self._due.set()
@@ -110,22 +108,16 @@ class Committer:
         self._has_work.set()
         self._on_urgent()
 
+    def submit_exchanges(self, exchanges: Sequence[Exchange]) -> None:
+        """Have exchanges archived that belong to no outcome, or are too large to wait for one."""
+        self._loose_exchanges += exchanges
+        self._unstored_bytes += size_of(exchanges)
+        self._has_work.set()
+
     def when_stored(self, callback: Callable[[], None]) -> None:
         """Call back once all that has been submitted is stored."""
         self._when_stored.add(self.submissions, [callback])
         self._has_work.set()
-
-    def submit_value(self, name: str, value: str) -> None:
-        self._values[name] = value
-        self._has_work.set()
-
-    async def values(self, names: Collection[str]) -> dict[str, str]:
-        """The stored values of these names, or those that were submitted since."""
-        before = {name: self._values[name] for name in names if name in self._values}
-        stored = await self._frontier.get_values(names)
-        return (
-            stored | before | {name: self._values[name] for name in names if name in self._values}
-        )
 
     def submit_host(self, state: HostState) -> None:
         if state.set_aside:
@@ -175,7 +167,7 @@ class Committer:
             async with self._adding:
                 most = LINKS_PER_CALL if self._links.has_any(up_to) else 0
                 with self._links.taking(most) as some:
-                    await self._store_values()
+                    await self._values.store()
                     if some:
                         self.on_added(some, await self._frontier.add(some))
                 if not self._links.has_any(up_to):
@@ -185,12 +177,12 @@ class Committer:
     async def run(
         self,
         archive: Archiving | None,
-        hops: Hops,
+        redirect_steps: RedirectSteps,
         state: SpiderState,
-        on_stored: Callable[[Sequence[Outcome]], None],
+        deliver: Callable[[Sequence[Outcome]], None],
     ) -> None:
-        """Store batches until `finish` is called and all is stored."""
-        self._archive, self._hops, self._state = archive, hops, state
+        """Store batches, and `deliver` each, until `finish` is called and all is stored."""
+        self._archive, self._redirect_steps, self._state = archive, redirect_steps, state
         seconds = max(_BATCH_SECONDS, archive.batch_seconds if archive else 0)
         if seconds >= 1:
             self._max_pages = _MAX_PAGES_IN_SLOW_BATCHES
@@ -199,18 +191,13 @@ class Committer:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._due.wait()
-            on_stored(await self._store_batch(state))
-        on_stored(await self._store_batch(state))
+            deliver(await self._store_batch(state))
+        deliver(await self._store_batch(state))
 
     def finish(self) -> None:
         self._closing = True
         self._has_work.set()
         self._due.set()
-
-    async def _store_values(self) -> None:
-        if values := dict(self._values):
-            await self._frontier.set_values(values)
-            self._values = {k: v for k, v in self._values.items() if values.get(k) is not v}
 
     async def _store_batch(self, spider_state: SpiderState) -> list[Outcome]:
         state = await spider_state.snapshot()
@@ -224,12 +211,12 @@ class Committer:
         batch, callbacks = self._pages.take(up_to), self._when_stored.take(up_to)
         links = self._links.take(up_to) if state else []
         self._storing = bool(links)
-        await self._write_archive([page for page in batch if page.exchange])
+        archived_bytes = await self._write_archive(batch)
         await self.add_links(up_to)
-        stored = await self._store_outcomes([page.outcome for page in batch], links, state)
+        stored = await self._store_outcomes(batch, links, state)
         self._storing = False
         self._unstored -= len(batch)
-        self._unstored_bytes -= sum(page.size for page in batch)
+        self._unstored_bytes -= archived_bytes
         for callback in callbacks:
             callback()
         return stored
@@ -242,7 +229,7 @@ class Committer:
         leased = [outcome for outcome in outcomes if outcome.lease.is_real]
         unleased = [outcome for outcome in outcomes if not outcome.lease.is_real]
         if revisited := [outcome for outcome in leased if _is_redirect_revisit(outcome)]:
-            await frontier.rewrite(await asyncio.to_thread(self._hops.changes, revisited))
+            await frontier.rewrite(await asyncio.to_thread(self._redirect_steps.changes, revisited))
         hosts = self._roster.take_changes()
         if not state and any(host.set_aside for host in hosts):
             await self.add_links()  # Or other workers might think the job done.
@@ -255,15 +242,22 @@ class Committer:
             await frontier.rewrite([outcome.record for outcome in unleased])
         return [outcome for outcome, ok in zip(leased, accepted, strict=True) if ok] + unleased
 
-    async def _write_archive(self, pages: list[Finished]) -> None:
-        exchanges = [page.exchange for page in pages if page.exchange]
-        if self._archive is None or not exchanges:
-            return
-        captures = await self._archive.write(exchanges)
-        for page, exchange, capture in zip(pages, exchanges, captures, strict=True):
-            visit = page.outcome.visit
-            assert visit is not None
-            visit.capture, visit.content_hash = capture, exchange.content_hash
+    async def _write_archive(self, outcomes: list[Outcome]) -> int:
+        """Archive the exchanges, tell each visit where its own lies, and return their size."""
+        exchanges = [exchange for outcome in outcomes for exchange in outcome.exchanges]
+        exchanges, self._loose_exchanges = exchanges + self._loose_exchanges, []
+        if self._archive and exchanges:
+            captures = dict(zip(exchanges, await self._archive.write(exchanges), strict=True))
+            for outcome in outcomes:
+                for exchange in outcome.exchanges:
+                    if (visit := outcome.visit) and not exchange.is_side:
+                        visit.capture = captures[exchange]
+                        visit.content_hash = visit.content_hash or exchange.content_hash
+        return size_of(exchanges)
+
+
+def size_of(exchanges: Iterable[Exchange]) -> int:
+    return sum(len(exchange.reply.body) for exchange in exchanges)
 
 
 def _is_redirect_revisit(outcome: Outcome) -> bool:

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.progress import Progress
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.job.tally import Tally
+from crawlerproj.job.report import Tally
 from crawlerproj.politeness.dispatcher import Dispatcher
 
 _LEAST_SECONDS = 0.5

@@ -11,8 +11,8 @@ from itertools import islice
 from crawlerproj.core.result import timestamp
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import Frontier, JobReader
-from crawlerproj.job.hops import Hops, queued
-from crawlerproj.job.plan import JobPlan
+from crawlerproj.job.redirect_steps import RedirectSteps, queued
+from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start
 from crawlerproj.job.unstored import NOT_STORED, UNSTORED_NOTE, made_again
 from crawlerproj.seeds.sitemap import NEVER_CHANGES_SECONDS
@@ -33,27 +33,30 @@ _REQUEUED_NOTE = "requeued"
 class Revisits:
     def __init__(
         self,
-        plan: JobPlan,
-        hops: Hops,
+        spec: JobSpec,
+        notes: dict[str, str],
+        steps: RedirectSteps,
         run: int,
         *,
         switches: list[bool],
         recrawl_after: float | None,
         retry_failed: bool,
     ) -> None:
-        """Skips stay as they are while the plan's rules and the `switches` do."""
+        """Skips stay as they are while the scope's rules and the `switches` do."""
         self._run = str(run)
-        self._plan = plan
-        self._hops = hops
+        self._spec = spec
+        self._scope = spec.scope
+        self._has_unstored = UNSTORED_NOTE in notes
+        self._steps = steps
         self._retry_failed = retry_failed
-        self._rules = json.dumps([*plan.rules, *switches])
-        self._rules_changed = any(rules != self._rules for rules in _rules_in_force(plan.notes))
-        self._extras = " ".join(sorted({*plan.extras, *plan.notes.get(_EXTRAS_NOTE, "").split()}))
-        self._has_new_extras = self._extras != plan.notes.get(_EXTRAS_NOTE, "")
+        self._rules = json.dumps([*spec.scope.rules, *switches])
+        self._rules_changed = any(rules != self._rules for rules in _rules_in_force(notes))
+        self._extras = " ".join(sorted({*spec.extras, *notes.get(_EXTRAS_NOTE, "").split()}))
+        self._has_new_extras = self._extras != notes.get(_EXTRAS_NOTE, "")
         self._stale_before = ""
         if recrawl_after is not None:
             cutoff = timestamp(max(0.0, time.time() - recrawl_after))
-            self._stale_before = plan.notes.get(RECRAWL_NOTE) or cutoff
+            self._stale_before = notes.get(RECRAWL_NOTE) or cutoff
         wishes = {"RECRAWL_AFTER": self._stale_before, "RETRY_FAILED": self._retry_failed}
         self._settings = [name for name, wished in wishes.items() if wished]
         self._never_changing: set[bytes] = set()
@@ -95,9 +98,9 @@ class Revisits:
 
     def _changes(self, reader: JobReader) -> Iterator[Record | None]:
         """The records to rewrite, and `None` for each that stays, so a search takes breaks."""
-        dead_end = failed_start(reader, self._plan)
+        dead_end = failed_start(reader, self._spec)
         for record in dead_end:
-            if not (record.link.refusal or self._plan.is_hop(record.link)):
+            if not (record.link.refusal or self._scope.is_redirect_step(record.link)):
                 yield queued(record)
         if self._stale_before:
             for record in reader.records(State.DONE):
@@ -109,7 +112,7 @@ class Revisits:
         # Whatever forbade the start URL may have forbidden others.
         if states or self._rules_changed or dead_end:
             states.append(State.SKIPPED)
-        if self._rules_changed or UNSTORED_NOTE in self._plan.notes:
+        if self._rules_changed or self._has_unstored:
             states.append(State.REFUSED)
         for record in reader.records(*states) if states else ():
             if record.skip_reason == NOT_STORED:
@@ -133,19 +136,19 @@ class Revisits:
         return any(record.visit and record.link.host in hosts_at_limit for record in waiting)
 
     def _read_sitemap_hints(self, record: Record) -> None:
-        if record.visit and record.visit.never_changing and self._plan.heeds_changefreq:
-            self._never_changing.update(map(self._plan.key, record.visit.never_changing))
+        if record.visit and record.visit.never_changing and self._spec.heeds_changefreq:
+            self._never_changing.update(map(self._scope.key, record.visit.never_changing))
 
     def _is_due(self, record: Record) -> bool:
         link, visit = record.link, record.visit
-        if self._plan.refusal(link):
+        if self._scope.refusal(link):
             return False
         if visit is None:
             return True
-        if self._plan.is_hop(link):
-            # A stale hop is queued by its source, which is older still.
+        if self._scope.is_redirect_step(link):
+            # A stale step is queued by its source, which is older still.
             return self._is_to_retry(record) and visit.fetched_at >= self._stale_before
-        if any(hop.state is State.WAITING for hop in self._hops.after(visit)):
+        if any(step.state is State.WAITING for step in self._steps.after(visit)):
             return False  # Its last fetch has not ended yet.
         return self._is_stale(record) or self._is_to_retry(record)
 
@@ -168,7 +171,7 @@ class Revisits:
 
     def _reconsider(self, record: Record) -> Record | None:
         link = record.link
-        refusal = self._plan.refusal(link)
+        refusal = self._scope.refusal(link)
         if refusal is None:
             return queued(record)
         if refusal == record.skip_reason:

@@ -6,13 +6,13 @@ from crawlerproj.core.urls import hostname
 from crawlerproj.frontier.jobs import redirect_targets
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import JobReader
-from crawlerproj.job.plan import JobPlan
+from crawlerproj.job.spec import JobSpec
 
 
-def failed_start(reader: JobReader, plan: JobPlan) -> list[Record]:
-    """The start URL's record and those of its redirects, if they lead to a dead end."""
-    url = plan.start_url
-    start = reader.record(hostname(url), plan.key(url)) if url else None
+def failed_start(reader: JobReader, spec: JobSpec) -> list[Record]:
+    """Return the start URL's record and those of its redirects, if they lead to a dead end."""
+    url = spec.start_url
+    start = reader.record(hostname(url), spec.scope.key(url)) if url else None
     if start is None:
         return []
     chain = [start, *redirect_targets(reader, start.visit)]

@@ -14,20 +14,20 @@ _WELL_SUPPLIED_HOSTS = 64
 
 
 class Supplier:
-    """Set `nudge` whenever there may be something to do."""
+    """Set `work_arrived` whenever there may be links to store or to lease."""
 
     def __init__(
         self,
         frontier: Frontier,
         dispatcher: Dispatcher,
         committer: Committer,
-        nudge: asyncio.Event,
+        work_arrived: asyncio.Event,
         on_done: Callable[[], None],
     ) -> None:
         self._frontier = frontier
         self._dispatcher = dispatcher
         self._committer = committer
-        self._nudge = nudge
+        self._work_arrived = work_arrived
         self._on_done = on_done
         self._done_after: int | None = None
 
@@ -36,11 +36,14 @@ class Supplier:
         """It can turn false again, as a spider may add requests when it is idle."""
         return self._done_after == self._committer.submissions and self._dispatcher.empty
 
+    def look_again(self) -> None:
+        self._work_arrived.set()
+
     async def run(self) -> None:
-        """Goes on until it is cancelled."""
+        """Store new links and lease waiting ones, until cancelled."""
         frontier, dispatcher, committer = self._frontier, self._dispatcher, self._committer
         while True:
-            self._nudge.clear()
+            self._work_arrived.clear()
             await committer.store_ahead()
             # Only a poll that began with nothing in our hands can prove the job done.
             quiet, submissions = dispatcher.empty and committer.empty, committer.submissions
@@ -57,7 +60,7 @@ class Supplier:
             await asyncio.sleep(_BATCHING_PAUSE if busy else 0)
             with suppress(TimeoutError):
                 async with asyncio.timeout(frontier.poll_interval):
-                    await self._nudge.wait()
+                    await self._work_arrived.wait()
 
     async def _lease(self) -> None:
         frontier, dispatcher = self._frontier, self._dispatcher

@@ -9,7 +9,7 @@ from scrapy.http import Headers, Response
 
 from crawlerproj.engine.messages import url_of
 from crawlerproj.engine.meta import HAS_CREDENTIALS
-from crawlerproj.engine.parts import access_of
+from crawlerproj.engine.wiring import run_of
 from crawlerproj.http.access import Access
 
 
@@ -22,7 +22,7 @@ class CredentialsMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(access_of(crawler))
+        return cls(run_of(crawler).access)
 
     def process_request(self, request: Request) -> None:
         if not (granted := self._access.granted_to(url_of(request))):

@@ -11,35 +11,36 @@ from crawlerproj.core.failures import FailureKind, FetchError
 from crawlerproj.core.reply import Reply
 from crawlerproj.engine.messages import as_reply
 from crawlerproj.engine.meta import CLAIM
-from crawlerproj.engine.parts import options_of
+from crawlerproj.engine.wiring import run_of
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.http.memory import Claim
 from crawlerproj.http.pages import may_be_page
 from crawlerproj.middlewares.retry import retry_of
+from crawlerproj.options import Options
 
 
 class DecompressionMiddleware:
     """What is no page is passed on as it came if it cannot be read, since its row needs no body."""
 
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, options: Options) -> None:
         self._crawler = crawler
-        self._max_size = options_of(crawler).max_size
+        self._options = options
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        return cls(crawler, run_of(crawler).options)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if b"Content-Encoding" not in response.headers or not response.body:
             return response
         reply = as_reply(response)
-        limit = max(self._max_size, request.meta.get("download_maxsize", 0))
+        limit = max(self._options.max_size, request.meta.get("download_maxsize", 0))
         try:
             body = await _decode_when_there_is_room(reply, limit, request.meta.get(CLAIM))
         except FetchError as error:
             if not may_be_page(reply):
                 return response
-            if retry := retry_of(request, error, self._crawler):
+            if retry := retry_of(request, error, self._crawler, self._options.retries):
                 return retry
             raise
         headers = response.headers.copy()

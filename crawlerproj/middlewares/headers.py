@@ -5,7 +5,7 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from crawlerproj.engine.parts import access_of
+from crawlerproj.engine.wiring import run_of
 
 
 class CommonHeadersMiddleware:
@@ -14,7 +14,7 @@ class CommonHeadersMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        headers = dict(access_of(crawler).common_headers)
+        headers = dict(run_of(crawler).access.common_headers)
         if not crawler.settings.getbool("COMPRESSION_ENABLED"):
             del headers["Accept-Encoding"]
         return cls(headers)

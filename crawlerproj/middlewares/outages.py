@@ -9,8 +9,7 @@ from scrapy.http import Response
 
 from crawlerproj.engine.messages import fetch_error_of, url_of
 from crawlerproj.engine.meta import GUARDED, LINK, OUTAGES
-from crawlerproj.engine.parts import dispatcher_of, options_of, outages_of, plan_of
-from crawlerproj.engine.robots import download_once
+from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.politeness.outages import OVERLOADED, Setback
 
@@ -19,15 +18,16 @@ _MAX_OUTAGES = 3
 
 
 class OutageMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._retries = options_of(crawler).retries
-        self._roster = dispatcher_of(crawler).roster
-        self._outages = outages_of(crawler)
+    def __init__(self, run: Run) -> None:
+        self._retries = run.options.retries
+        self._scope = run.spec.scope
+        self._roster = run.dispatcher.roster
+        self._outages = run.outages
+        self._download = run.downloads.download_once
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        return cls(run_of(crawler))
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status not in OVERLOADED:
@@ -49,16 +49,17 @@ class OutageMiddleware:
         host = self._roster.busy.get(link.host) if link else None
         if not (link and host) or meta.get("dont_retry"):
             return None
-        stays_queued = plan_of(self._crawler).waits_for(link)
+        stays_queued = self._scope.waits_for(link)
         # Even a list waits for a host that has served it pages, and now asks for a rest.
-        if not (stays_queued or (overloaded and host.good_page and link.purpose is Purpose.PAGE)):
+        has_served = self._outages.health_of(host).good_page and link.purpose is Purpose.PAGE
+        if not (stays_queued or (overloaded and has_served)):
             return None
         retries, outages = meta.get("retry_times", 0), meta.get(OUTAGES, 0)
         last_try = is_final or retries >= meta.get("max_retry_times", self._retries)
         was_down = await self._outages.explains(
             host,
             Setback(url_of(request), overloaded, retries + 1, last_try, stays_queued),
-            partial(download_once, self._crawler, guarded=meta.get(GUARDED, False)),
+            partial(self._download, guarded=meta.get(GUARDED, False)),
         )
         if not was_down or outages >= _MAX_OUTAGES:
             return None

@@ -19,7 +19,7 @@ from crawlerproj.core.errors import UsageError
 from crawlerproj.core.urls import hostname
 from crawlerproj.engine.messages import host_of, url_of
 from crawlerproj.engine.meta import GUARDED, HAS_CREDENTIALS, LINK
-from crawlerproj.engine.parts import committer_of, job_of, options_of
+from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.frontier.jobs import is_shared
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.http.cookies_file import read_cookies_file
@@ -43,16 +43,16 @@ class StoredCookiesMiddleware:
     A domain that has cookies in COOKIES_FILE takes them from there, and has none stored.
     """
 
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, run: Run) -> None:
         self._crawler = crawler
-        self._committer = committer_of(crawler)
-        self._is_shared = is_shared(job_of(crawler))
+        self._values = run.values
+        self._is_shared = is_shared(run.location)
         self._read_at: OrderedDict[tuple[str, str], float] = OrderedDict()
         self._known: OrderedDict[str, str] = OrderedDict()
         """The stored values that the jar has been given."""
         self._from_file: dict[str, list[tuple[str, str]]] = {}
         """By registered domain. A list is emptied when the jar is given its cookies."""
-        if path := options_of(crawler).cookies_file:
+        if path := run.options.cookies_file:
             for url, line in read_cookies_file(path):
                 self._from_file.setdefault(registered_domain(hostname(url)), []).append((url, line))
         self._is_first_request = True
@@ -63,7 +63,7 @@ class StoredCookiesMiddleware:
             if crawler.settings["COOKIES_FILE"]:
                 raise UsageError("COOKIES_FILE needs COOKIES_ENABLED=1")
             raise NotConfigured
-        return cls(crawler)
+        return cls(crawler, run_of(crawler))
 
     async def process_request(self, request: Request) -> None:
         if request.meta.get("dont_merge_cookies"):
@@ -110,7 +110,7 @@ class StoredCookiesMiddleware:
 
     async def _restore(self, request: Request, jar_name: str, host: str) -> None:
         names = [f"cookies:{jar_name}:{domain}" for domain in _domains_of(host)]
-        for name, value in (await self._committer.values(names)).items():
+        for name, value in (await self._values.get(names)).items():
             if self._known.get(name) != value:
                 _remember(self._known, name, value)
                 for url, line in json.loads(value):
@@ -134,13 +134,13 @@ class StoredCookiesMiddleware:
                 continue
             name = f"cookies:{_jar_name(request)}:{domain}"
             if name not in self._known:
-                self._known.setdefault(name, (await self._committer.values([name])).get(name, "[]"))
+                self._known.setdefault(name, (await self._values.get([name])).get(name, "[]"))
             stored = json.loads(self._known[name])
             if not any(old == line and _identity(at, old) == identity for at, old in stored):
                 others = [pair for pair in stored if _identity(*pair) != identity]
                 value = json.dumps([*others, [url, line]][-_COOKIES_A_DOMAIN:])
                 _remember(self._known, name, value)
-                self._committer.submit_value(name, value)
+                self._values.set(name, value)
 
 
 def _jar_name(request: Request) -> str:

@@ -10,8 +10,8 @@ from urllib.parse import unquote_plus
 
 from xxhash import xxh3_64_intdigest
 
+from crawlerproj.core.url_families import family_of, without_return_addresses
 from crawlerproj.core.urls import hostname, request_target
-from crawlerproj.scope.traps import family_of, without_return_addresses
 
 _UNSEEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script(?![^<>]{0,200}json)|style)\b.*?(?:</\1|\Z)",

@@ -21,6 +21,10 @@ class NotNowError(Exception):
     """The request was about to be sent, but must wait for another turn."""
 
 
+class MadeWayError(NotNowError):
+    """The request was broken off, because its host was silent and others were waiting."""
+
+
 class HostClocks:
     """Invariant: while a host has a gap to keep, at most one request is between getting its turn
     and being sent, and the next turn comes no sooner than the gap after that send. So the gap holds
@@ -47,8 +51,8 @@ class HostClocks:
         else:
             host = dispatcher.roster.visit_unasked(hostname)
         dispatcher.arrived(ticket or host)
-        slow = made_way or host.silent
-        must_queue = slow or host.in_line or (host.server and host.server.shared)
+        slow = made_way or host in self.silence.silent_hosts
+        must_queue = slow or host.clock.in_line or (host.clock.server and host.clock.server.shared)
         while must_queue or host.gone or self._seconds_to_wait(host, ticket):
             if host.gone and ticket and ticket.lease.is_real:
                 raise WithdrawnError
@@ -66,28 +70,32 @@ class HostClocks:
         return turn
 
     async def _wait_in_line(self, host: Host, ticket: Ticket | None, *, slow: bool) -> None:
-        host.in_line += 1
+        host.clock.in_line += 1
         self.dispatcher.room_made(host)
         try:
-            host.line = host.line or asyncio.Lock()
-            async with host.line:
+            host.clock.line = host.clock.line or asyncio.Lock()
+            async with host.clock.line:
                 while not host.gone and (seconds := self._seconds_to_wait(host, ticket)):
-                    host.changed = asyncio.Event()
+                    host.clock.changed = asyncio.Event()
                     with suppress(TimeoutError):
                         async with asyncio.timeout(max(seconds, _TIMER_RESOLUTION)):
-                            await host.changed.wait()
-                if host.server and host.server.shared and not host.gone:
-                    await host.server.wait()
+                            await host.clock.changed.wait()
+                if host.clock.server and host.clock.server.shared and not host.gone:
+                    await host.clock.server.wait()
                 if slow and not host.gone:
                     await self.silence.wait_for_lane(host)
         except BaseException:
             asyncio.get_running_loop().call_soon(self.dispatcher.review, host)
             raise
         finally:
-            host.in_line -= 1
+            host.clock.in_line -= 1
 
     def _seconds_to_wait(self, host: Host, ticket: Ticket | None) -> float:
-        if host.limits.paused or host.connecting or host.downloading >= host.throttle.concurrency:
+        if (
+            host.limits.paused
+            or host.clock.connecting
+            or host.clock.downloading >= host.clock.throttle.concurrency
+        ):
             return _UNTIL_A_CHANGE
         if (early := host.due - time.monotonic()) > 0:
             return early
@@ -102,9 +110,9 @@ class Turn:
         "_clocks",
         "_connecting",
         "_dispatcher",
-        "_host",
         "_ticket",
         "attempt",
+        "host",
         "sent_at",
     )
 
@@ -113,39 +121,38 @@ class Turn:
     ) -> None:
         self._clocks = clocks
         self._dispatcher = dispatcher = clocks.dispatcher
-        self._host = host
+        self.host = host
         self._ticket = ticket
         self._answered = False
-        self._connecting = host.connecting = bool(host.gap)
+        self._connecting = host.clock.connecting = bool(host.gap)
         self.attempt = Attempt(host, slow)
         clocks.silence.begin(self.attempt)
         self.sent_at: float | None = None
-        host.downloading += 1
+        host.clock.downloading += 1
         dispatcher.downloading += 1
         dispatcher.review(host)
 
     def goes_to(self, address: str) -> None:
         """Raises `NotNowError` if that turns out to be a server with a line of its own."""
-        host, servers = self._host, self._clocks.servers
-        if servers.gap and (host.server is None or host.server.address != address):
-            host.server = servers.at(address, host.name)
-            if host.server.shared and self.sent_at is None:
+        host, servers = self.host, self._clocks.servers
+        if servers.gap and (host.clock.server is None or host.clock.server.address != address):
+            host.clock.server = servers.at(address, host.name)
+            if host.clock.server.shared and self.sent_at is None:
                 raise NotNowError
 
     def send(self, *, is_robots: bool = False, may_repeat: bool = False) -> None:
         """Call this just before the request goes out. Raises `NotNowError` if it may not."""
-        host, now = self._host, time.monotonic()
+        host, now = self.host, time.monotonic()
         if host.gone or host.due > now or not self._dispatcher.may_send(host, self._ticket):
             raise NotNowError
-        if self.attempt.broken_off or (host.server and not host.server.may_send(now)):
+        if self.attempt.broken_off or (host.clock.server and not host.clock.server.may_send(now)):
             raise NotNowError
         self.sent_at = now
         self.attempt.least_wait = ROBOTS_SECONDS if is_robots else PAGE_SECONDS
         if not may_repeat:
             self.attempt.interrupt = None
-        host.accepts_connections = True
         self.start_gap()
-        if host.gap or host.server:
+        if host.gap or host.clock.server:
             # We may lose the processor between here and the write, so the gap starts again after.
             asyncio.get_running_loop().call_soon(self.start_gap)
 
@@ -154,12 +161,12 @@ class Turn:
         self.attempt.interrupt = None
 
     def start_gap(self) -> None:
-        self._host.last_sent = now = time.monotonic()
-        if self._host.server and self.sent_at is not None:
-            self._host.server.last_sent = now
+        self.host.clock.last_sent = now = time.monotonic()
+        if self.host.clock.server and self.sent_at is not None:
+            self.host.clock.server.last_sent = now
         if self._connecting:
-            self._connecting = self._host.connecting = False
-            self._dispatcher.review(self._host)
+            self._connecting = self.host.clock.connecting = False
+            self._dispatcher.review(self.host)
 
     def start_gap_anew(self) -> None:
         """For an answer from a handler that cannot say when it sent the request.
@@ -167,52 +174,40 @@ class Turn:
         Connecting may have delayed this one, and not the next, which finds the connection open.
         Requests that overlap each need a connection, so for them the handler's start will do.
         """
-        host = self._host
-        in_gap = host.last_sent + host.gap > time.monotonic()
-        if host.downloading == 1 and (in_gap or host.loading_robots):  # It may set a Crawl-delay.
+        host = self.host
+        in_gap = host.clock.last_sent + host.gap > time.monotonic()
+        if host.clock.downloading == 1 and (in_gap or host.pauses):  # robots.txt may set a delay.
             self.start_gap()
 
-    def answered(self, head: Reply, latency: float, *, may_repeat: bool) -> None:
-        """Note a response of any status. A request that we `may_repeat` can serve as a probe."""
-        host, where = self._host, origin(head.url)
-        is_robots = head.url.endswith("/robots.txt")
+    def answered(self, head: Reply, latency: float) -> None:
+        """Note a response of any status."""
+        host = self.host
         self._answered = True
         self._clocks.silence.answered(self.attempt, latency)
-        if head.status not in OVERLOADED:
-            host.failures_in_a_row, host.waited_out = 0, False
-            if may_repeat:
-                host.probe_urls.setdefault(where, head.url)
-            if may_repeat and head.status < 400 and not is_robots:
-                host.good_page = head.url
         if self._ticket:
-            host.state.good_origin = where
+            host.state.good_origin = origin(head.url)
         if pause := retry_after(head):
             self._dispatcher.hold(host, pause, "Retry-After")
         if not self._clocks.adaptive or self.sent_at is None:
             return
         if head.status in OVERLOADED:
             usual_gap = max(host.limits.delay, host.state.crawl_delay)
-            host.throttle.overloaded(self.sent_at, self.sent_at + latency, usual_gap)
-        elif not is_robots:
+            host.clock.throttle.overloaded(self.sent_at, self.sent_at + latency, usual_gap)
+        elif not head.url.endswith("/robots.txt"):
             # Beside that small static file, every page would look slow.
-            host.throttle.answered(self.sent_at, self.sent_at + latency)
+            host.clock.throttle.answered(self.sent_at, self.sent_at + latency)
 
     def timed_out(self) -> None:
         if self._clocks.adaptive and self.sent_at is not None:
-            self._host.throttle.answered(self.sent_at, time.monotonic())
-
-    def could_not_connect(self) -> None:
-        """That counts as a request, as the server may have seen it."""
-        self._host.accepts_connections = False
-        self.start_gap()
+            self.host.clock.throttle.answered(self.sent_at, time.monotonic())
 
     def end(self) -> None:
-        host = self._host
+        host = self.host
         if self._connecting:
-            self._connecting = host.connecting = False
+            self._connecting = host.clock.connecting = False
         if self.attempt.has_connection:
             self._clocks.connections.release()
         self._clocks.silence.end(self.attempt)
-        host.downloading -= 1
+        host.clock.downloading -= 1
         self._dispatcher.downloading -= 1
         self._dispatcher.download_ended(host, answered=self._answered)

@@ -45,7 +45,7 @@ class Dispatcher:
         """Tickets that were handed out and have not come back."""
         self.downloading = 0
         self.rotation = Rotation()
-        self.hindrances: list[Callable[[], str | None]] = []
+        self.wait_reasons: list[Callable[[], str | None]] = []
         """Each says what it keeps requests waiting for, if it does. They are for `held_by`."""
         self._last_pop = time.monotonic()
         self._politeness = politeness
@@ -138,7 +138,7 @@ class Dispatcher:
             self._last_pop = now
             self.unfinished += 1
             host.unfinished += 1
-            host.approaching += 1
+            host.clock.approaching += 1
             self.review(host)
             return ticket
         return None
@@ -151,7 +151,7 @@ class Dispatcher:
     def held_by(self) -> str | None:
         """What the crawl is waiting for, if anything. Safe from another thread."""
         now = time.monotonic()
-        if reason := next(filter(None, (why() for why in self.hindrances)), None):
+        if reason := next(filter(None, (why() for why in self.wait_reasons)), None):
             return reason
         if (soonest := self.rotation.soonest()) and soonest[0] > now:
             return soonest[1].why_waiting(now)
@@ -159,7 +159,7 @@ class Dispatcher:
             return None
         hosts = list(self.roster.busy.values())
         if now - self._last_pop < _STANDSTILL_SECONDS:
-            hosts = [host for host in hosts if host.waits_for_server]
+            hosts = [host for host in hosts if host.clock.waits_for_server]
         hosts.sort(key=lambda host: not host.limits.paused)
         return next(filter(None, (host.why_waiting(now) for host in hosts)), None)
 
@@ -177,7 +177,7 @@ class Dispatcher:
             return False
         self._approaching.remove(coming)
         if isinstance(coming, Ticket):
-            coming.host.approaching -= 1
+            coming.host.clock.approaching -= 1
         return True
 
     def download_ended(self, host: Host, *, answered: bool) -> None:
@@ -237,8 +237,8 @@ class Dispatcher:
 
     def review(self, host: Host) -> None:
         """Bring the schedule in line with a host that may have changed."""
-        if host.changed:
-            host.changed.set()
+        if host.clock.changed:
+            host.clock.changed.set()
         if host.gone:
             return
         limit = self._politeness.host_page_limit
@@ -271,12 +271,12 @@ class Dispatcher:
         return host
 
     def _can_give(self, host: Host) -> bool:
-        if not host.queue or host.gone or host.outranked or host.paused or host.limits.paused:
+        if not host.queue or host.gone or host.outranked or host.pauses or host.limits.paused:
             return False
-        unsent = host.approaching + host.in_line
-        if unsent + host.downloading >= host.throttle.concurrency:
+        unsent = host.clock.approaching + host.clock.in_line
+        if unsent + host.clock.downloading >= host.clock.throttle.concurrency:
             return False
-        if (unsent or host.connecting) and host.gap:
+        if (unsent or host.clock.connecting) and host.gap:
             return False
         limit = self._politeness.host_page_limit
         return not limit or host.state.pages + host.unfinished < limit
@@ -306,8 +306,8 @@ class Dispatcher:
     def _abandon(self, host: Host) -> list[Ticket]:
         """Returns the tickets that no other worker can take over."""
         host.gone = True
-        for task in (host.outage, *host.loading_robots.values()):
-            if task and task is not asyncio.current_task():
+        for task in host.pauses:
+            if task is not asyncio.current_task():
                 task.cancel()
         self.review(host)
         tickets, host.queue = host.queue, deque()

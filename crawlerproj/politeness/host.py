@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawlerproj.frontier.model import HostState, Lease
-from crawlerproj.politeness.robots import RobotsCopy
 from crawlerproj.politeness.servers import Server
 from crawlerproj.politeness.throttle import Throttle
 
@@ -52,15 +51,37 @@ class WithdrawnError(BaseException):
 
 
 @dataclass(slots=True, eq=False)
-class Host:
-    """Times are `time.monotonic`.
+class HostClock:
+    """When a host was last asked, and the requests that are at its clock. Times are monotonic.
 
     A request is counted in `approaching`, then `in_line` if it must wait, then `downloading`.
     """
 
+    throttle: Throttle
+    last_sent: float = NEVER
+    held_until: float = NEVER
+    approaching: int = 0
+    in_line: int = 0
+    downloading: int = 0
+    connecting: bool = False
+    """Whether a request has its turn and is not sent yet. Only kept while there is a gap."""
+    line: asyncio.Lock | None = None
+    changed: asyncio.Event | None = None
+    server: Server | None = None
+    """Only kept while there is an address delay."""
+
+    @property
+    def waits_for_server(self) -> bool:
+        return bool(self.in_line and self.server and self.server.shared)
+
+
+@dataclass(slots=True, eq=False, weakref_slot=True)
+class Host:
+    """A host's queue. What robots.txt, outages and silence know of the host lives with them."""
+
     state: HostState
     limits: HostLimits
-    throttle: Throttle
+    clock: HostClock
     domain: str
     """The registered domain."""
     granted: bool = False
@@ -81,36 +102,8 @@ class Host:
     """Tickets that were handed out, until their callbacks have ended."""
     scheduled: bool = False
     requests_in_a_row: int = 0
-
-    approaching: int = 0
-    in_line: int = 0
-    downloading: int = 0
-    connecting: bool = False
-    """Whether a request has its turn and is not sent yet. Only kept while there is a gap."""
-    line: asyncio.Lock | None = None
-    changed: asyncio.Event | None = None
-    last_sent: float = NEVER
-    held_until: float = NEVER
-    server: Server | None = None
-    """Only kept while there is an address delay."""
-    latency: float = 0.0
-    """Of its last answer, if there has been one."""
-    silent: bool = False
-    """Whether it has kept other hosts waiting, and has not answered since."""
-
-    robots: dict[str, RobotsCopy] = field(default_factory=dict)
-    loading_robots: dict[str, asyncio.Task[Any]] = field(default_factory=dict)
-
-    probe_urls: dict[str, str] = field(default_factory=dict)
-    """For each origin that has answered, the first URL that did: as a rule, its robots.txt."""
-    good_page: str | None = None
-    """The latest URL, other than robots.txt, that it has served."""
-    failures_in_a_row: int = 0
-    waited_out: bool = False
-    """Whether an outage has outlasted our patience, and its URLs now fail one by one."""
-    accepts_connections: bool = True
-    outage: asyncio.Task[Any] | None = None
-    """Probes the host, from the moment it is suspected to be down until it answers."""
+    pauses: dict[asyncio.Task[Any], str] = field(default_factory=dict)
+    """The tasks that its queue waits for, such as the fetch of robots.txt, each with the reason."""
 
     @property
     def name(self) -> str:
@@ -119,19 +112,11 @@ class Host:
     @property
     def gap(self) -> float:
         """The least time between the starts of two requests."""
-        return max(self.limits.delay, self.state.crawl_delay, self.throttle.gap)
+        return max(self.limits.delay, self.state.crawl_delay, self.clock.throttle.gap)
 
     @property
     def due(self) -> float:
-        return max(self.last_sent + self.gap, self.held_until)
-
-    @property
-    def paused(self) -> bool:
-        return bool(self.loading_robots) or self.outage is not None
-
-    @property
-    def waits_for_server(self) -> bool:
-        return bool(self.in_line and self.server and self.server.shared)
+        return max(self.clock.last_sent + self.gap, self.clock.held_until)
 
     @property
     def has_waiting(self) -> bool:
@@ -139,36 +124,36 @@ class Host:
 
     @property
     def idle(self) -> bool:
-        in_use = self.unfinished or self.in_line or self.downloading
-        return not (in_use or self.has_waiting or self.paused)
+        in_use = self.unfinished or self.clock.in_line or self.clock.downloading
+        return not (in_use or self.has_waiting or self.pauses)
 
     def hold(self, seconds: float, reason: str) -> None:
         until = time.monotonic() + seconds
-        if until > self.held_until:
-            self.held_until = until
+        if until > self.clock.held_until:
+            self.clock.held_until = until
             self.state.held_until = time.time() + seconds
             self.state.hold_reason = reason
 
     def why_waiting(self, now: float) -> str | None:
-        """What keeps the next request back, and the setting that changes it."""
+        """Say what keeps the next request back, and the setting that changes it."""
+        clock = self.clock
         if self.limits.paused:
             return f"the pause of {self.name} (steer)"
-        if self.outage:
-            return f"{self.name}, which seems to be down (OUTAGE_PATIENCE)"
-        if self.held_until > now:
-            return f"{self.state.hold_reason} on {self.name}, {self.held_until - now:.0f}s more"
-        if self.server and self.waits_for_server and self.due <= now:
-            return f"the gap for {self.server.address}, which hostnames share (ADDRESS_DELAY)"
-        if self.due <= now:
-            if self.loading_robots:
-                return f"the robots.txt of {self.name}"
-            if self.downloading:
-                return f"an answer from {self.name} (DOWNLOAD_TIMEOUT)"
-            return (
-                f"the wait before a retry on {self.name} (RETRY_BASE_DELAY)"
-                if self.delayed
-                else None
-            )
+        if reasons := list(self.pauses.values()):
+            return reasons[0]
+        if clock.held_until > now:
+            return f"{self.state.hold_reason} on {self.name}, {clock.held_until - now:.0f}s more"
+        if self.due > now:
+            return self._why_the_gap()
+        if clock.server and clock.waits_for_server:
+            return f"the gap for {clock.server.address}, which hostnames share (ADDRESS_DELAY)"
+        if clock.downloading:
+            return f"an answer from {self.name} (DOWNLOAD_TIMEOUT)"
+        if self.delayed:
+            return f"the wait before a retry on {self.name} (RETRY_BASE_DELAY)"
+        return None
+
+    def _why_the_gap(self) -> str:
         if self.gap == self.limits.delay:
             return f"the {self.gap:g}s delay ({self.limits.setting})"
         if self.gap == self.state.crawl_delay:

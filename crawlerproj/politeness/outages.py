@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from crawlerproj.core.failures import FetchError, http_error
 from crawlerproj.core.reply import Reply
@@ -41,6 +42,22 @@ class Setback:
     """Whether it is left for another run if the host stays down, rather than failing."""
 
 
+@dataclass(slots=True)
+class Health:
+    """What a host's answers and failures have shown."""
+
+    probe_urls: dict[str, str]
+    """For each origin that has answered, the first URL that did: as a rule, its robots.txt."""
+    good_page: str | None = None
+    """The latest URL, other than robots.txt, that it has served."""
+    failures_in_a_row: int = 0
+    waited_out: bool = False
+    """Whether an outage has outlasted our patience, and its URLs now fail one by one."""
+    accepts_connections: bool = True
+    probing: asyncio.Task[bool] | None = None
+    """Runs from the moment that the host is suspected to be down until it answers."""
+
+
 class Outages:
     """Tells a host that is down from URLs that fail, by probing a URL that has answered.
 
@@ -56,24 +73,46 @@ class Outages:
         self._tasks = tasks
         self._base_delay = base_delay
         self._patience = patience
+        self._health: WeakKeyDictionary[Host, Health] = WeakKeyDictionary()
+
+    def health_of(self, host: Host) -> Health:
+        if (health := self._health.get(host)) is None:
+            known = host.state.good_origin
+            health = self._health[host] = Health({known: f"{known}/robots.txt"} if known else {})
+        return health
+
+    def note_answer(self, host: Host, head: Reply, *, may_repeat: bool) -> None:
+        """Note a response of any status. A request that we `may_repeat` can serve as a probe."""
+        health = self.health_of(host)
+        health.accepts_connections = True
+        if head.status in OVERLOADED:
+            return
+        health.failures_in_a_row, health.waited_out = 0, False
+        if may_repeat:
+            health.probe_urls.setdefault(origin(head.url), head.url)
+            if head.status < 400 and not head.url.endswith("/robots.txt"):
+                health.good_page = head.url
 
     async def explains(self, host: Host, setback: Setback, download: Download) -> bool:
-        """Whether a request failed because its host was down. If so, it is back by now.
+        """Say whether a request failed because its host was down. If so, it is back by now.
 
         Raises `WithdrawnError` if the host stays down and is set aside.
         """
-        if origin(setback.url) not in host.probe_urls or host.waited_out:
+        health = self.health_of(host)
+        if origin(setback.url) not in health.probe_urls or health.waited_out:
             return False
-        host.failures_in_a_row += 1
-        if host.outage is None and _looks_down(host, setback):
-            probe = partial(_probe, download, _probe_url(host, setback))
-            host.outage = self._tasks.start(self._was_down(host, probe, setback.stays_queued))
-        if (outage := host.outage) is None:
+        health.failures_in_a_row += 1
+        if health.probing is None and _looks_down(host, health, setback):
+            probe = partial(_probe, download, _probe_url(health, setback))
+            health.probing = self._tasks.start(self._was_down(host, probe, setback.stays_queued))
+            host.pauses[health.probing] = _seems_down(host)
+            health.probing.add_done_callback(partial(self._end_probing, host))
+        if (probing := health.probing) is None:
             return False
-        await asyncio.wait([outage])
-        if host.gone or outage.cancelled():
+        await asyncio.wait([probing])
+        if host.gone or probing.cancelled():
             raise WithdrawnError
-        return bool(outage.result())
+        return probing.result()
 
     async def wait_until_back(
         self,
@@ -83,7 +122,12 @@ class Outages:
         *,
         set_aside: bool = True,
     ) -> _Answer | None:
-        """The first answer to `probe`, or None if the host stayed down."""
+        """Return the first answer to `probe`, or None if the host stayed down.
+
+        The calling task must be among the host's `pauses`.
+        """
+        if task := asyncio.current_task():
+            host.pauses[task] = _seems_down(host)
         logger.warning(
             "%s is down (%s): paused, and probed for up to %gs (OUTAGE_PATIENCE)",
             *(host.name, error.text, self._patience),
@@ -98,9 +142,9 @@ class Outages:
                 error, failed_probes = failure, failed_probes + 1
             else:
                 logger.warning("%s answers again", host.name)
-                host.throttle.gap = 0.0
+                host.clock.throttle.gap = 0.0
                 return answer
-        host.waited_out = True
+        self.health_of(host).waited_out = True
         if set_aside:
             self._dispatcher.set_aside(host, f"down for {self._patience:g}s, {error.text}")
         return None
@@ -115,9 +159,15 @@ class Outages:
             if not (error.unanswered or error.status in OVERLOADED):
                 return False
             return await self.wait_until_back(host, probe, error, set_aside=set_aside) is not None
-        finally:
-            host.outage = None
-            self._dispatcher.review(host)
+
+    def _end_probing(self, host: Host, task: asyncio.Task[bool]) -> None:
+        del host.pauses[task]
+        self.health_of(host).probing = None
+        self._dispatcher.review(host)
+
+
+def _seems_down(host: Host) -> str:
+    return f"{host.name}, which seems to be down (OUTAGE_PATIENCE)"
 
 
 async def _probe(download: Download, url: str) -> Reply:
@@ -127,22 +177,22 @@ async def _probe(download: Download, url: str) -> Reply:
     return reply
 
 
-def _probe_url(host: Host, setback: Setback) -> str:
+def _probe_url(health: Health, setback: Setback) -> str:
     """A web server often goes on serving robots.txt while the application behind it is down."""
-    others_fail = host.failures_in_a_row > setback.failures
-    if setback.overloaded and others_fail and host.good_page:
-        return host.good_page
-    return host.probe_urls[origin(setback.url)]
+    others_fail = health.failures_in_a_row > setback.failures
+    if setback.overloaded and others_fail and health.good_page:
+        return health.good_page
+    return health.probe_urls[origin(setback.url)]
 
 
-def _looks_down(host: Host, setback: Setback) -> bool:
-    if host.failures_in_a_row >= FAILURES_IN_A_ROW:
+def _looks_down(host: Host, health: Health, setback: Setback) -> bool:
+    if health.failures_in_a_row >= FAILURES_IN_A_ROW:
         return True
     # A slow crawl can use up a URL's retries before the count is reached.
-    if not setback.last_try or host.failures_in_a_row < setback.failures:
+    if not setback.last_try or health.failures_in_a_row < setback.failures:
         return False
-    if host.failures_in_a_row > setback.failures:  # Other URLs fail too.
+    if health.failures_in_a_row > setback.failures:  # Other URLs fail too.
         return True
     if setback.overloaded:
         return setback.failures > 1
-    return host.has_waiting or not host.accepts_connections
+    return host.has_waiting or not health.accepts_connections

@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy as shallow_copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
+from weakref import WeakKeyDictionary
 
 from crawlerproj.core.failures import FetchError, timeout_error
 from crawlerproj.core.helpers.pool import HelperDied, HelperPool
@@ -44,6 +45,14 @@ class RobotsPolicy:
     retry_base_delay: float
 
 
+@dataclass(slots=True)
+class _HostFiles:
+    """One host's robots.txt files, by origin."""
+
+    copies: dict[str, RobotsCopy] = field(default_factory=dict)
+    loading: dict[str, asyncio.Task[RobotsCopy]] = field(default_factory=dict)
+
+
 def without_frames(error: BaseException | None) -> BaseException | None:
     """A copy to keep or to raise. A traceback would keep a whole request alive with its host."""
     try:
@@ -60,17 +69,24 @@ class RobotsCache:
         tasks: BackgroundTasks,
         helpers: HelperPool,
         policy: RobotsPolicy,
-        on_fetched: Callable[[str, RobotsRules, Reply], None],
     ) -> None:
+        self.on_fetched: Callable[[str, RobotsRules, Reply], None] = lambda *_: None
         self._dispatcher = dispatcher
         self._outages = outages
         self._tasks = tasks
         self._helpers = helpers
-        self._policy = policy
-        self._on_fetched = on_fetched
+        self.policy = policy
+        self._files: WeakKeyDictionary[Host, _HostFiles] = WeakKeyDictionary()
+
+    def last_copy(self, origin: str) -> RobotsCopy | None:
+        """Return the copy, fresh or not, of an origin that has a request in hand."""
+        host = self._dispatcher.roster.busy.get(hostname(origin))
+        files = self._files.get(host) if host else None
+        return files.copies.get(origin) if files else None
 
     def fresh_copy(self, host: Host, origin: str) -> RobotsCopy | None:
-        copy = host.robots.get(origin)
+        files = self._files.get(host)
+        copy = files.copies.get(origin) if files else None
         return copy if copy and copy.expires > time.monotonic() else None
 
     def load(
@@ -81,12 +97,13 @@ class RobotsCache:
         A `patient` caller waits out an outage, and sets aside a host whose Crawl-delay is
         excessive. Otherwise the origin's URLs fail.
         """
-        if origin not in host.loading_robots:
+        loading = self._files.setdefault(host, _HostFiles()).loading
+        if origin not in loading:
             self._dispatcher.expect_robots(host)
             task = self._tasks.start(self._load(host, origin, download, patient))
             task.add_done_callback(partial(self._unpause, host, origin))
-            host.loading_robots[origin] = task
-        return host.loading_robots[origin]
+            loading[origin], host.pauses[task] = task, f"the robots.txt of {host.name}"
+        return loading[origin]
 
     async def wait_for(self, origin: str, download: Download) -> RobotsCopy:
         """For a request that did not wait in the dispatcher."""
@@ -100,17 +117,18 @@ class RobotsCache:
             if not loading.cancelled():
                 return loading.result()
 
-    def _unpause(self, host: Host, origin: str, task: object) -> None:
-        del host.loading_robots[origin]
+    def _unpause(self, host: Host, origin: str, task: asyncio.Task[RobotsCopy]) -> None:
+        del self._files[host].loading[origin], host.pauses[task]
         self._dispatcher.robots_came(host)
 
     async def _load(self, host: Host, origin: str, download: Download, patient: bool) -> RobotsCopy:
-        last, url = host.robots.get(origin), f"{origin}/robots.txt"
+        copies = self._files[host].copies
+        last, url = copies.get(origin), f"{origin}/robots.txt"
         fetched: _Fetched | None = None
         try:
-            fetched = await self._fetch(host, url, download, self._policy.retries)
+            fetched = await self._fetch(host, url, download, self.policy.retries)
         except FetchError as error:
-            host.robots[origin] = copy = next_copy(last, error)
+            copies[origin] = copy = next_copy(last, error)
             if isinstance(copy.verdict, FetchError):
                 copy.verdict.__cause__ = without_frames(error.__cause__)
             # A resumed crawl must not fail a whole queue because it started during an outage.
@@ -120,9 +138,9 @@ class RobotsCache:
                 fetched = await self._outages.wait_until_back(host, probe, error)
         if fetched:
             rules, reply = fetched
-            host.robots[origin] = copy = next_copy(last, rules, status=reply.status)
-            self._on_fetched(origin, rules, reply)
-            if self._policy.obey:
+            copies[origin] = copy = next_copy(last, rules, status=reply.status)
+            self.on_fetched(origin, rules, reply)
+            if self.policy.obey:
                 self._take_crawl_delay(host, patient)
         return copy
 
@@ -141,7 +159,7 @@ class RobotsCache:
     async def _fetch_one_hop(
         self, host: Host, url: str, download: Download, retries: int
     ) -> _Fetched:
-        policy = self._policy
+        policy = self.policy
         for attempt in count():
             try:
                 reply = await download(url)
@@ -156,7 +174,7 @@ class RobotsCache:
         raise AssertionError
 
     async def _rules_in(self, host: Host, reply: Reply) -> RobotsRules:
-        arguments = (reply, self._policy.user_agent, timeout_error(self._policy.timeout))
+        arguments = (reply, self.policy.user_agent, timeout_error(self.policy.timeout))
         if len(reply.body) > _LARGE_BYTES:  # Many of these in a row would time other requests out.
             self._dispatcher.expect_robots(host)  # It counts as a download, so few can pile up.
             with suppress(HelperDied):
@@ -164,7 +182,7 @@ class RobotsCache:
         return read_robots(*arguments)
 
     def _take_crawl_delay(self, host: Host, patient: bool) -> None:
-        verdicts = (copy.verdict for copy in host.robots.values())
+        verdicts = (copy.verdict for copy in self._files[host].copies.values())
         delay = max(rules.crawl_delay for rules in verdicts if isinstance(rules, RobotsRules))
         if delay > MAX_CRAWL_DELAY:
             if patient:

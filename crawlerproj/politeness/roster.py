@@ -6,7 +6,7 @@ from collections import OrderedDict
 
 from crawlerproj.core.domains import registered_domain
 from crawlerproj.frontier.model import Grant, HostState
-from crawlerproj.politeness.host import Host, HostLimits, Politeness
+from crawlerproj.politeness.host import Host, HostClock, HostLimits, Politeness
 from crawlerproj.politeness.throttle import Throttle
 
 MAX_BUSY_HOSTS = 20_000
@@ -63,8 +63,8 @@ class Roster:
         host = self.busy.get(name) or self._idle.pop(name, None)
         if host is None:
             limits = self.limits_of(name)
-            throttle = Throttle(limits.concurrency)
-            host = Host(HostState(name, self.run), limits, throttle, registered_domain(name))
+            clock = HostClock(Throttle(limits.concurrency))
+            host = Host(HostState(name, self.run), limits, clock, registered_domain(name))
         self.busy[name] = host
         return host
 
@@ -73,14 +73,14 @@ class Roster:
         known = name in self.busy or name in self._idle
         host = self.visit(name)
         if not known and (self.run > 1 or name in self.set_aside):
-            host.last_sent = time.monotonic()
+            host.clock.last_sent = time.monotonic()
         return host
 
     def stand_in(self, gone: Host) -> Host:
         """A host with no grant, that keeps the clock of one that is gone."""
         host = self.visit(gone.name)
-        host.last_sent = time.monotonic()
-        host.held_until = max(host.held_until, gone.held_until)
+        host.clock.last_sent = time.monotonic()
+        host.clock.held_until = max(host.clock.held_until, gone.clock.held_until)
         host.state.crawl_delay = max(host.state.crawl_delay, gone.state.crawl_delay)
         return host
 
@@ -135,9 +135,7 @@ class Roster:
             state.crawl_delay = 0.0
         host.state = state
         now = time.monotonic()
-        host.held_until = max(host.held_until, now + state.held_until - time.time())
+        host.clock.held_until = max(host.clock.held_until, now + state.held_until - time.time())
         if grant.inherited:
-            host.last_sent = now
-        if state.good_origin:
-            host.probe_urls.setdefault(state.good_origin, f"{state.good_origin}/robots.txt")
+            host.clock.last_sent = now
         return host

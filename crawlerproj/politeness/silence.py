@@ -5,6 +5,7 @@ import time
 from collections import deque
 from contextvars import Context
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary, WeakSet
 
 from crawlerproj.politeness.dispatcher import Dispatcher
 from crawlerproj.politeness.host import Host
@@ -47,6 +48,10 @@ class Silence:
     """
 
     def __init__(self, dispatcher: Dispatcher, connections: int) -> None:
+        self.silent_hosts: WeakSet[Host] = WeakSet()
+        """Those that have kept other hosts waiting, and have not answered since."""
+        self._latencies: WeakKeyDictionary[Host, float] = WeakKeyDictionary()
+        """Of each host's last answer."""
         self._dispatcher = dispatcher
         self._quarter = max(1, connections // 4)
         self._most = max(1, connections - self._quarter)
@@ -69,7 +74,8 @@ class Silence:
             self._tick_later()
 
     def answered(self, attempt: Attempt, latency: float) -> None:
-        attempt.host.silent, attempt.host.latency = False, latency
+        self.silent_hosts.discard(attempt.host)
+        self._latencies[attempt.host] = latency
         self._since_proof = min(self._since_proof, attempt.waited)
         self._usual *= _MEDIAN_STEP if latency > self._usual else 1 / _MEDIAN_STEP
 
@@ -81,7 +87,8 @@ class Silence:
 
     async def wait_for_lane(self, host: Host) -> None:
         """The caller must `begin` before it awaits anything else."""
-        self._lines[not host.latency].append(place := asyncio.get_running_loop().create_future())
+        place = asyncio.get_running_loop().create_future()
+        self._lines[host not in self._latencies].append(place)
         self._admit()
         try:
             await place
@@ -126,11 +133,11 @@ class Silence:
         waiting = [each.host for each in self._attempts if not each.has_connection]
         served = {each.host for each in self._attempts if each.has_connection}
         waiting += self._dispatcher.rotation.next_few(time.monotonic())
-        return any(not host.silent and host not in served for host in waiting)
+        return any(host not in self.silent_hosts and host not in served for host in waiting)
 
     def _make_way(self) -> None:
         for attempt in self._attempts:
-            usual = max(self._usual, attempt.host.latency)
+            usual = max(self._usual, self._latencies.get(attempt.host, 0.0))
             is_silent = attempt.waited > max(attempt.least_wait, _TIMES_THE_USUAL * usual)
             if not (is_silent and attempt.interrupt) or attempt.in_slow_lane:
                 continue
@@ -140,7 +147,7 @@ class Silence:
                     continue
                 if self._in_lane >= self._quarter:
                     self._next_trial = time.monotonic() + _TRIAL_SECONDS
-            attempt.host.silent = True
+            self.silent_hosts.add(attempt.host)
             if self._in_lane < self._quarter:
                 attempt.in_slow_lane = True
                 self._in_lane += 1

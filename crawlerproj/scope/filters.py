@@ -1,4 +1,4 @@
-"""Which links a crawl follows."""
+"""The user's patterns for URLs, and the reasons for which a link is out of scope."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from crawlerproj.core.errors import UsageError
 
 OFFSITE = "on another host"
+NOT_WITHIN = "outside the path given as within"
 NOT_ALLOWED = "does not match allow"
 DENIED = "matches deny"
 

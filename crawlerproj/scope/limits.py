@@ -11,15 +11,18 @@ REPEATING = "path repeats over SEGMENT_REPEAT_LIMIT"
 
 
 @dataclass(frozen=True, slots=True)
-class TrapLimits:
-    """0 turns a limit off."""
+class Limits:
+    """The settings that bound a crawl. 0 turns a limit off."""
 
-    url_length: int
-    depth: int
-    segment_repeats: int
+    url_length: int = 0
+    depth: int = 0
+    segment_repeats: int = 0
+    domain_hosts: int = 0
+    detects_traps: bool = False
+    follows_actions: bool = False
 
     def refusal(self, url: str, depth: int) -> str | None:
-        """Why a link is not followed, or None."""
+        """Say why a link is not followed, if it passes a limit."""
         if 0 < self.url_length < len(url):
             return TOO_LONG
         if 0 < self.depth < depth:

@@ -18,6 +18,7 @@ from typing import TypeVar
 from rbloom import Bloom
 from xxhash import xxh3_64_intdigest
 
+from crawlerproj.core.url_families import LONGEST_PATTERN, family_of, without_return_addresses
 from crawlerproj.core.urls import request_target
 
 TRAP = "looks like a trap"
@@ -37,28 +38,11 @@ _GENERATIONS_CREDITED = 4
 _LOWEST_PRIORITY = -6
 _PAGES_TO_RELEARN = 3
 _ENTRIES_A_HOST = 128
-_LONGEST_PATTERN = 120
 _PHRASES_A_GENERATION = 1_000_000
 
-_VARYING_SEGMENT = re.compile(r"[^/]*\d[^/]*")
 _NUMBER = re.compile(r"\d+")
 _TOKEN = re.compile(r"(?<![a-zA-Z\d])(?=[a-zA-Z]*+\d)(?=\d*+[a-zA-Z])[a-zA-Z\d]{16,}+")
-_RETURN_ADDRESS = re.compile(
-    r"([?&](?:next|return|redir|back|continue|dest|goto|came_from|refer)\w{0,12}=)"
-    r"(?:/|%2f|%252f|http)[^&\n]*+",
-    re.IGNORECASE,
-)
 _Entry = TypeVar("_Entry")
-
-
-def family_of(url: str) -> str:
-    """A coarse pattern, so that a trap cannot escape it by growing its path or its query."""
-    path, mark, _ = request_target(url).partition("?")
-    first, _, rest = path[1:].partition("/")
-    if not (rest or mark):
-        return "/*"
-    pattern = path if mark and "/" not in rest else f"/{first}/*"
-    return _VARYING_SEGMENT.sub("*", pattern)[:_LONGEST_PATTERN] + ("?*" if mark else "")
 
 
 def suspect_priority(url: str, page_url: str, page_priority: int) -> int:
@@ -74,11 +58,7 @@ def alias_pattern(url: str) -> str | None:
     """The URL without its tokens and return addresses, if it has any."""
     target = request_target(url)
     masked = _masked(target)
-    return masked if masked != target and len(masked) <= _LONGEST_PATTERN else None
-
-
-def without_return_addresses(text: str) -> str:
-    return _RETURN_ADDRESS.sub(r"\1*", text)
+    return masked if masked != target and len(masked) <= LONGEST_PATTERN else None
 
 
 def _masked(text: str) -> str:

@@ -5,9 +5,11 @@ import json
 import pickle
 import sqlite3
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
+from typing import IO
 
 from rbloom import Bloom
 
@@ -29,30 +31,25 @@ class SeedList:
     """
 
     def __init__(self, entries: Iterable[str] | None, source: str | None = None) -> None:
-        """`entries` are None for a spider that starts by itself. `source` is their file."""
+        """Read the `entries`, or None if a spider starts by itself. `source` is their file."""
         self.source = source
-        self._entries = entries
-        # `read` fills these.
         self.hosts: set[str] = set()
         self.logins: dict[str, tuple[str, str]] = {}
         """Origin to the user and password that an entry gave."""
         self.first_url: str | None = None
         self.count = 0
-        self.digest = ""
-
-    @contextmanager
-    def read(self) -> Iterator[None]:
-        with tempfile.TemporaryFile() as self._firsts, closing(sqlite3.connect("")) as self._db:
-            with _explained():
-                self._db.execute("CREATE TABLE repeats (name TEXT, seed BLOB)")
-                self._db.execute("CREATE INDEX by_name ON repeats (name)")
-                self._sort_entries()
-            if not self.count and self._entries is not None:
-                raise UsageError(f"no URLs in {self.source or 'the list'}")
-            yield
+        with _explained():
+            self._firsts = tempfile.TemporaryFile()  # noqa: SIM115
+            self._db = sqlite3.connect("", check_same_thread=False)
+            weakref.finalize(self, _close, self._firsts, self._db)
+            self._db.execute("CREATE TABLE repeats (name TEXT, seed BLOB)")
+            self._db.execute("CREATE INDEX by_name ON repeats (name)")
+            self.digest = self._sort_entries(iter(entries or ()))
+        if not self.count and entries is not None:
+            raise UsageError(f"no URLs in {source or 'the list'}")
 
     def merged(self) -> Iterator[Seed]:
-        """In the list's order. It can be called once."""
+        """Yield each URL with its entries, in the list's order. It can be called once."""
         with _explained():
             self._firsts.seek(0)
             for _ in range(0, self.count, _BATCH):
@@ -61,8 +58,9 @@ class SeedList:
             while left := self._db.execute("SELECT name FROM repeats LIMIT 1").fetchone():
                 yield self._with_repeats(left[0], [])
 
-    def _sort_entries(self) -> None:
-        entries, digest = iter(self._entries or ()), hashlib.sha256()
+    def _sort_entries(self, entries: Iterator[str]) -> str:
+        """Put the entries in their temporary places, and return their digest."""
+        digest = hashlib.sha256()
         seen = Bloom(_BLOOM_URLS, _BLOOM_ERROR_RATE)
         while given := list(islice(entries, _BATCH)):
             urls, shown = list(map(repair, given)), list(map(redact, given))
@@ -78,7 +76,7 @@ class SeedList:
                     seen.add(name)
                     firsts.append(pair)
             pickle.dump(firsts, self._firsts)
-        self.digest = digest.hexdigest()[:12]
+        return digest.hexdigest()[:12]
 
     def _take_note_of(self, entries: list[str], urls: list[str | None]) -> None:
         self.count += len(entries)
@@ -94,6 +92,12 @@ class SeedList:
             self._db.execute("DELETE FROM repeats WHERE name = ?", (name,))
             pairs += repeats
         return pairs[0][0], tuple(entry for _, entry in pairs)
+
+
+def _close(file: IO[bytes], db: sqlite3.Connection) -> None:
+    db.close()
+    with suppress(OSError):  # On a full disk, what is left in its buffer cannot be written.
+        file.close()
 
 
 def _name(url: str | None, entry: str) -> str:

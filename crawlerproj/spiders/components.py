@@ -12,7 +12,6 @@ from crawlerproj.engine.substitution import put_in_place_of
 from crawlerproj.overruled import OVERRULED_BY_OUR_SPIDERS, warn_of_overruled
 
 _HANDLER = "crawlerproj.engine.handler.HttpHandler"
-_RENDERING_HANDLER = "crawlerproj.engine.rendering.RenderingHandler"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _PROJECT_ONLY = {"BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "ASYNCIO_EVENT_LOOP"}
 _ABOVE_THE_ADDON = 17
@@ -41,14 +40,14 @@ _REPLACED_MIDDLEWARES = {
     f"{_STOCK}cookies.CookiesMiddleware": "crawlerproj.middlewares.cookies.JarMiddleware",
 }
 _ADDED_MIDDLEWARES = {
+    "crawlerproj.middlewares.offsite.OffsiteMiddleware": 60,
     "crawlerproj.middlewares.headers.CommonHeadersMiddleware": 500,
     "crawlerproj.middlewares.credentials.CredentialsMiddleware": 800,
-    "crawlerproj.middlewares.addresses.AddressMiddleware": 950,
 }
 
 
 def apply_spider_defaults(settings: BaseSettings, spider_defaults: dict[str, object]) -> None:
-    """All of it goes below whatever the user has chosen."""
+    """Set our defaults, below whatever the user has chosen."""
     for name, value in (vars(defaults) | _SETTINGS).items():
         if name.isupper() and name not in _PROJECT_ONLY:
             settings.set(name, value, _ABOVE_THE_ADDON)
@@ -65,14 +64,9 @@ def enable_addons(settings: BaseSettings) -> None:
 
 
 def enable_rendering(settings: BaseSettings) -> None:
-    """With the system's Chromium if there is one, or else Playwright's own."""
+    """Render with the system's Chromium if there is one, or else Playwright's own."""
     if find_spec("scrapy_playwright") is None:
         raise UsageError("render=1 needs the `render` extra: crawlerproj[render]")
-    handlers = settings.getdict("DOWNLOAD_HANDLERS")
-    if "http" in handlers or "https" in handlers:
-        raise UsageError("render=1 brings its own download handler: unset DOWNLOAD_HANDLERS")
-    ours = dict.fromkeys(("http", "https"), _RENDERING_HANDLER)
-    settings.set("DOWNLOAD_HANDLERS", handlers | ours, _ABOVE_ALL)
     settings.set("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT", 8, _ABOVE_THE_ADDON)
     if browser := next(filter(None, map(shutil.which, _BROWSERS)), None):
         launch = {"executable_path": browser} | settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS")

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.utils.request import fingerprint
 
 from crawlerproj.engine.messages import url_of
-from crawlerproj.engine.parts import plan_of
+from crawlerproj.spiders.base import BaseSpider
 
 
 class PageFingerprinter:
@@ -22,8 +22,8 @@ class PageFingerprinter:
         """A request with a callback of its own wants more of the page than its row."""
         spider = self._crawler.spider
         is_plain = request.method == "GET" and not request.body and not request.cb_kwargs
-        if spider and is_plain and request.callback in (None, spider.parse):
-            return plan_of(self._crawler).key(url_of(request))
+        if isinstance(spider, BaseSpider) and is_plain and request.callback in (None, spider.parse):
+            return spider.job_spec.scope.key(url_of(request))
         return (
             fingerprint(request, keep_fragments=False)
             + getattr(request.callback, "__name__", "").encode()

@@ -1,18 +1,26 @@
 """Finding a job's sitemaps, and turning each one into links."""
 
+import asyncio
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
-from crawlerproj.core.failures import FetchError
+from crawlerproj.core.failures import FetchError, parse_errors, timeout_error
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import hostname, origin, request_target
 from crawlerproj.frontier.keys import sitemap_key
 from crawlerproj.frontier.model import Link, Purpose
-from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.http.content_coding import decode_body
 from crawlerproj.items import Links
-from crawlerproj.politeness.robots import RobotsRules
+from crawlerproj.job.spec import JobSpec
 from crawlerproj.scope.filters import OFFSITE
-from crawlerproj.seeds.sitemap import Sitemap, sitemap_places
-from crawlerproj.spiders.plans import SeededPlan, default_sitemap
+from crawlerproj.seeds.sitemap import (
+    MAX_SITEMAP_BYTES,
+    Sitemap,
+    looks_like_sitemap,
+    parse_sitemap,
+    sitemap_places,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -23,35 +31,69 @@ _NESTED = f"sitemap nested over {_MAX_NESTING} deep"
 
 
 class Sitemaps:
-    def __init__(self, plan: SeededPlan) -> None:
-        self._plan = plan
+    def __init__(
+        self, spec: JobSpec, named_by_robots: Callable[[str], list[str]], timeout: float
+    ) -> None:
+        self._spec = spec
+        self._scope = spec.scope
+        self._named_by_robots = named_by_robots
+        self._timeout = timeout
         self._mapped_origins: set[str] = set()
         self._misses: dict[str, str] = {}
         """The first few sitemaps that were of no use, each with the reason."""
         self._gave_pages = False
         self._found_any = False
 
-    def may_be_one(self, link: Link) -> bool:
-        """Whether a page that the user named is to be read as a sitemap, if it looks like one."""
-        plan = self._plan
-        if not plan.sitemap or link.depth or link.purpose is not Purpose.PAGE:
-            return False
-        return bool(plan.start_url) or "sitemap" in link.url.lower()
+    def among(self, seeds: Iterable[Link]) -> Iterator[Link]:
+        """Yield the start links, and /sitemap.xml after the first of each origin."""
+        origins = set()
+        for link in seeds:
+            yield link
+            if link.host and (where := origin(link.url)) not in origins:
+                origins.add(where)
+                yield _guess(f"{where}/sitemap.xml")
 
-    def of_origin(self, source: Link, robots: RobotsRules | None) -> Links:
-        """The first time that an origin in scope answers: /sitemap.xml, and those of robots.txt."""
+    def may_be_one(self, link: Link) -> bool:
+        """Say whether a page that the user named is read as a sitemap, if it looks like one."""
+        if not self._spec.reads_sitemaps or link.depth or link.purpose is not Purpose.PAGE:
+            return False
+        return bool(self._spec.start_url) or "sitemap" in link.url.lower()
+
+    def of_origin(self, source: Link) -> Links:
+        """When an origin in scope first answers, give /sitemap.xml and those of its robots.txt."""
         where = origin(source.url)
-        if where in self._mapped_origins or not self._plan.covers_host(source.host, source.host):
+        if where in self._mapped_origins or not self._scope.covers_host(source.host, source.host):
             return Links(())
         self._mapped_origins.add(where)
         robots_txt = Link(b"", f"{where}/robots.txt", source.host)
-        named = self._sitemaps(robots_txt, robots.sitemaps if robots else ())
-        start = self._plan.start_url
+        named = self._sitemaps(robots_txt, self._named_by_robots(source.url))
+        start = self._spec.start_url
         in_folder = sitemap_places(where + request_target(start))[2:] if start else []
         guessed = [_guess(url) for url in in_folder if url != start]
-        return Links([default_sitemap(source.url), *named, *guessed])
+        return Links([_guess(f"{where}/sitemap.xml"), *named, *guessed])
 
-    def links_of(self, source: Link, sitemap: Sitemap) -> Links:
+    async def read(self, link: Link, reply: Reply) -> Links:
+        """Return the links of a sitemap. Raises `FetchError`."""
+        if reply.truncated == "time":
+            raise timeout_error(self._timeout)
+        with parse_errors():
+            body = decode_body(reply, MAX_SITEMAP_BYTES)
+        sitemap = await asyncio.to_thread(parse_sitemap, body, link.url)
+        if sitemap.pages or sitemap.sitemaps or looks_like_sitemap(body):
+            return self._links_of(link, sitemap)
+        self.note_miss(link, "lists no URL")  # Many sites answer any path with a page.
+        return self._next_guess(link)
+
+    async def read_if_one(self, link: Link, reply: Reply) -> Links:
+        """Do the same for a start page, whose row will tell of any fault."""
+        with suppress(FetchError):
+            with parse_errors():
+                body = decode_body(reply, MAX_SITEMAP_BYTES)
+            if looks_like_sitemap(body):
+                return self._links_of(link, await asyncio.to_thread(parse_sitemap, body, link.url))
+        return Links(())
+
+    def _links_of(self, source: Link, sitemap: Sitemap) -> Links:
         if sitemap.cut:
             logger.warning(
                 "%s is damaged, or over a sitemap's size limit: read in part", source.url
@@ -72,17 +114,12 @@ class Sitemaps:
         self.note_miss(link, error.text)
         return self._next_guess(link)
 
-    def not_one(self, link: Link) -> Links:
-        """Many sites answer any path with a page."""
-        self.note_miss(link, "lists no URL")
-        return self._next_guess(link)
-
     def note_miss(self, link: Link, why: str) -> None:
         if len(self._misses) < _MISSES_NAMED:
             self._misses[link.url] = why
 
-    def remarks(self, reader: JobReader) -> Iterator[tuple[str, str]]:
-        """Of this run. A guess that missed is no news once another has hit."""
+    def remarks(self) -> Iterator[tuple[str, str]]:
+        """Name this run's misses. A guess that missed is no news once another has hit."""
         for url, why in self._misses.items():
             if not self._gave_pages or why.startswith(_NOT_IN_SCOPE):
                 yield "Sitemap" if self._found_any else "No sitemap", f"{url} ({why})"
@@ -91,19 +128,19 @@ class Sitemaps:
         first, second, *_ = sitemap_places(asked := (*missed.chain, missed.url)[0])
         return Links([_guess(second)] if asked == first else [])
 
-    def redirect(self, source: Link, target: str) -> Link:
+    def redirect(self, source: Link, target: str) -> Links:
         link = self._sitemap(source, target, source.depth, anywhere=True)
         link.chain = (*source.chain, source.url)
-        return link
+        return Links((), redirect=link)
 
     def _entries(self, source: Link, sitemap: Sitemap) -> Iterator[Link]:
-        plan, taken, refusal = self._plan, 0, None
-        is_elsewhere = not plan.covers_host(source.host, source.host)
+        scope, taken, refusal = self._scope, 0, None
+        is_elsewhere = not scope.covers_host(source.host, source.host)
         for url in (page.url for page in sitemap.pages):
             host = hostname(url)
-            refusal = plan.link_refusal(url, host, 1, host if is_elsewhere else source.host)
+            refusal = scope.link_refusal(url, host, 1, host if is_elsewhere else source.host)
             taken += refusal is None
-            yield Link(plan.key(url), url, host, 1, source.url, refusal=refusal)
+            yield Link(scope.key(url), url, host, 1, source.url, refusal=refusal)
         if taken:
             self._gave_pages = True
         elif sitemap.pages:
@@ -119,14 +156,14 @@ class Sitemaps:
         link = Link(
             sitemap_key(url), url, hostname(url), depth, source.url, purpose=Purpose.SITEMAP
         )
-        is_near = link.host == source.host or self._plan.covers_host(link.host, source.host)
+        is_near = link.host == source.host or self._scope.covers_host(link.host, source.host)
         if not (anywhere or is_near):
             link.refusal = OFFSITE
             self.note_miss(link, OFFSITE)
         elif depth > _MAX_NESTING:
             link.refusal = _NESTED
         else:
-            link.refusal = self._plan.action_refusal(url)
+            link.refusal = self._scope.action_refusal(url)
         return link
 
 

@@ -1,4 +1,4 @@
-"""What `engine/` takes from Scrapy that its documentation does not promise."""
+"""What `engine/scrapy_internals.py` takes from Scrapy that its documentation does not promise."""
 
 import ast
 import inspect
@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[2] / "crawlerproj"
 
 # For each class: the methods that we call or override, with their parameters, and its attributes.
 INTERNALS = {
-    "scrapy.crawler.Crawler": "_create_engine() _engine",
+    "scrapy.crawler.Crawler": "_create_engine()",
     "scrapy.core.engine.ExecutionEngine": (
         "__init__(crawler,spider_closed_callback) _start_scheduled_request() "
         "_start_scheduled_requests() _process_start_next() open_spider_async(close_if_idle) "
@@ -22,9 +22,11 @@ INTERNALS = {
     "scrapy.utils.reactor.CallLaterOnce": "schedule(delay)",
     "scrapy.cmdline._get_commands_dict": "",
     "scrapy.core.scraper.Scraper": (
-        "_scrape(result,request) _check_if_closing() start_itemproc_async(item,response) "
-        "handle_spider_output_async(result,request,response) "
-        "handle_spider_error(_failure,request,response) slot itemproc concurrent_items"
+        "call_spider_async(result,request) _check_if_closing() start_itemproc_async(item,response) "
+        "handle_spider_error(_failure,request,response) slot itemproc spidermw"
+    ),
+    "scrapy.core.spidermw.SpiderMiddlewareManager": (
+        "scrape_response_async(scrape_func,response,request)"
     ),
     "scrapy.core.scraper.Slot": (
         "add_response_request(result,request) next_response_request_deferred() "
@@ -40,9 +42,6 @@ INTERNALS = {
     "scrapy.core.downloader.middleware.DownloaderMiddlewareManager": (
         "download_async(download_func,request)"
     ),
-    "scrapy.exceptions._InvalidOutput": "",
-    "scrapy.spidermiddlewares.base.BaseSpiderMiddleware": "_get_processed(o,response)",
-    "scrapy.spidermiddlewares.depth.DepthMiddleware": "_init_depth(response)",
     "scrapy.dupefilters.RFPDupeFilter": "_fingerprint",
     "scrapy.extensions.closespider.CloseSpider": "close_on",
     "scrapy.extensions.feedexport.FeedExporter": (
@@ -51,6 +50,8 @@ INTERNALS = {
     ),
     "scrapy.extensions.feedexport.FeedSlot": "start_exporting() file storage store_empty",
 }
+PARTS = {"scraper", "downloader", "__class__"}
+DOCUMENTED = {"scrapy.core.scheduler.BaseScheduler"}
 
 
 @pytest.mark.parametrize("path", INTERNALS)
@@ -64,15 +65,15 @@ def test_each_internal_is_where_we_expect_it(path):
             assert hasattr(owner, name) or re.search(rf"self\.{name}\b", inspect.getsource(owner))
 
 
-def test_no_other_package_touches_them():
+def test_no_other_file_touches_them():
     private = {name for names in INTERNALS.values() for name in re.findall(r"\b_[a-z]\w+", names)}
     found = []
-    for path in set(PACKAGE.rglob("*.py")) - set((PACKAGE / "engine").rglob("*.py")):
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "engine" / "scrapy_internals.py"}:
         source = path.read_text(encoding="utf-8")
         for node in ast.walk(ast.parse(source)) if "scrapy" in source else ():
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("scrapy"):
-                names = [f"{node.module}.{alias.name}" for alias in node.names]
+                names = {f"{node.module}.{alias.name}" for alias in node.names} - DOCUMENTED
                 found += [(path.name, n) for n in names if re.search(r"^scrapy\.core|\._", n)]
-            elif isinstance(node, ast.Attribute) and node.attr in {*private, "scraper"}:
+            elif isinstance(node, ast.Attribute) and node.attr in {*private, *PARTS}:
                 found += [(path.name, node.attr)] if ast.unparse(node.value) != "self" else []
     assert not found, "\n".join(map(str, found))

@@ -62,7 +62,7 @@ start_both(process := AsyncCrawlerProcess(settings))
 process.start()
 counts = [crawler.stats.get_value("item_scraped_count") for crawler in crawlers]
 assert counts == [15, 20] * (1 if reactor else 2), counts
-assert crawlers[-1].engine.downloader.uses_our_client(site)
+assert type(crawlers[-1].engine.handler_for(site)).__module__ == "crawlerproj.engine.handler"
 """
 
 

@@ -16,6 +16,7 @@ from crawlerproj.archive import open_archive
 from crawlerproj.frontier.jobs import read_job
 from tests.addon.project.shop.spiders import Catalogue, Shopper
 from tests.addon.running import run_spider
+from tests.archive.samples import warc_records
 from tests.support import sequence, status
 
 
@@ -198,3 +199,26 @@ async def test_a_pipeline_that_cannot_open_leaves_the_job_free(shop, tmp_path):
     with pytest.raises(ConnectionError):
         await run_spider("closing", shop, tmp_path, ITEM_PIPELINES={Unready: 1})
     assert len((await run_spider("closing", shop, tmp_path)).items) == 3
+
+
+@pytest.mark.parametrize("room_in_a_draft", [0, 10**6])
+@ensureDeferred
+async def test_what_a_pipeline_downloads_is_archived_with_its_page(
+    shop, tmp_path, monkeypatch, room_in_a_draft
+):
+    monkeypatch.setattr("crawlerproj.engine.send._SIDE_BYTES_IN_A_DRAFT", room_in_a_draft)
+    ran = await run_spider("downloading", shop, tmp_path, WARC_ENABLED=True)
+    assert ran.stats["file_count"] > 1
+    records = warc_records(tmp_path / "job" / "warc", "response", "revisit")
+    archived = [record.rec_headers["WARC-Target-URI"] for record in records]
+    sent = [shop.url(target) for target in shop.log.targets() if target != "/robots.txt"]
+    assert sorted(archived) == sorted(sent)
+
+
+@ensureDeferred
+async def test_the_archive_says_that_a_posts_body_is_left_out(shop, tmp_path):
+    await run_spider("posting", shop, tmp_path, WARC_ENABLED=True)
+    requests = warc_records(tmp_path / "job" / "warc", "request")
+    cut = {(each.http_headers.protocol, "WARC-Truncated" in each.rec_headers) for each in requests}
+    assert ("POST", True) in cut
+    assert not cut & {("POST", False), ("GET", True)}

@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from crawlerproj.frontier.model import HostState, Outcome
+from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.sqlite import SqliteFrontier
-from crawlerproj.job.committer import LINKS_PER_CALL, Committer, Finished
+from crawlerproj.job.committer import LINKS_PER_CALL, Committer
 from tests.frontier.backends import link, visit
 
 PAGES = 500
@@ -56,10 +57,10 @@ def commit(tmp_path):
         await SqliteFrontier.add(frontier, [link(f"a/{n}") for n in range(PAGES)])
         await frontier.poll()
         roster = SimpleNamespace(take_changes=lambda: [hosts.pop()] if hosts else [])
-        committer = Committer(frontier, roster, on_urgent=lambda: None)
+        committer = Committer(frontier, NamedValues(frontier), roster, on_urgent=lambda: None)
         for lease in (await frontier.lease({"a": PAGES}))["a"]:
             committer.submit_links(links_of(lease))
-            committer.submit(Finished(Outcome(lease, visit())))
+            committer.submit(Outcome(lease, visit()))
         committer.when_stored(committer.finish)
         await meanwhile(committer, frontier)
         await committer.run(None, None, SimpleNamespace(snapshot=no_state), lambda stored: None)

@@ -72,7 +72,7 @@ def test_progress_names_a_host_that_is_paused(monkeypatch):
 def test_a_host_that_falls_due_in_the_middle_of_a_pop_does_not_hang_it(monkeypatch, due_in):
     dispatcher, start = dispatcher_with_a_link(), time.monotonic()
     host = dispatcher.roster.visit("a.test")
-    host.held_until = start + due_in
+    host.clock.held_until = start + due_in
     ticks = itertools.islice(itertools.count(start), 50)
     monkeypatch.setattr(dispatching, "time", SimpleNamespace(monotonic=ticks.__next__))
     assert (dispatcher.pop() or dispatcher.pop()).host is host

@@ -14,13 +14,12 @@ MERGED = [
 @pytest.mark.parametrize("batch", [1, 4, 100])
 def test_repeats_are_merged_in_the_lists_order(monkeypatch, batch):
     monkeypatch.setattr(seed_list, "_BATCH", batch)
-    with (seeds := SeedList(ENTRIES)).read():
-        assert list(seeds.merged()) == MERGED
+    seeds = SeedList(ENTRIES)
+    assert list(seeds.merged()) == MERGED
     assert (seeds.count, seeds.hosts) == (6, {"a.test", "b.test"})
 
 
 def test_a_full_bloom_filter_loses_nothing(monkeypatch):
     monkeypatch.setattr(seed_list, "_BLOOM_URLS", 1)
     urls = [f"http://a.test/{n}" for n in range(100)]
-    with (seeds := SeedList(urls * 2)).read():
-        assert sorted(seeds.merged()) == sorted((url, (url, url)) for url in urls)
+    assert sorted(SeedList(urls * 2).merged()) == sorted((url, (url, url)) for url in urls)

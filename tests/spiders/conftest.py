@@ -10,7 +10,7 @@ from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.settings import Settings
 from scrapy.utils.defer import deferred_from_coro
 
-from crawlerproj.engine.parts import ending_of
+from crawlerproj.engine.wiring import run_of
 from crawlerproj.frontier.jobs import read_job
 from crawlerproj.frontier.model import State
 from tests.support.cli import read_jsonl
@@ -63,7 +63,7 @@ def crawl(tmp_path, capsys):
             await runner.crawl(crawler, **arguments)
 
         await deferred_from_coro(to_the_end())
-        ended = ending_of(crawler)
+        ended = run_of(crawler).stopper
         assert ended.reason != "closespider_timeout", "the crawl hung"
         with closing(read_job(str(job))) as reader:
             skipped = reader.records(State.REFUSED, State.SKIPPED)

@@ -8,9 +8,9 @@ from pytest_twisted import ensureDeferred
 
 from crawlerproj.core.reply import Reply
 from crawlerproj.frontier.model import Link
-from crawlerproj.scope.contents import BodyReader
-from crawlerproj.spiders.pages import PageReading
-from crawlerproj.spiders.traps import TrapWatch
+from crawlerproj.page.content import Content
+from crawlerproj.scope.page import Page
+from crawlerproj.scope.trap_watch import TrapWatch
 from tests.spiders.endless_sites import HONEST, REAL, TRAPS, html
 from tests.support import page
 
@@ -20,15 +20,15 @@ def routes(answer):
 
 
 class Values(dict):
-    submit_value = dict.__setitem__
+    set = dict.__setitem__
 
-    async def values(self, names):
+    async def get(self, names):
         return {name: self[name] for name in names if name in self}
 
 
 async def walk(answer, limit):
     """A crawl in the frontier's order, with no network. Returns the fetched and the cut targets."""
-    watch, reader, root = TrapWatch(Values()), BodyReader("auto"), "http://site.test"
+    watch, root = TrapWatch(Values()), "http://site.test"
     queue, seen = [(0, 0, 0, Link(b"", f"{root}/", "site.test"))], {f"{root}/"}
     fetched, cut = [], []
     while queue and len(fetched) < limit:
@@ -38,12 +38,11 @@ async def walk(answer, limit):
             cut.append(target)
             continue
         fetched.append(target)
-        head, is_checked = Reply(link.url, 200, []), watch.wants_phrases(link)
-        found = reader.read(head, answer(target).encode(), is_checked)
-        urls = found.document.follow
-        read = PageReading(link, None, urls, is_html=True, phrases=found.phrases)
+        reply = Reply(link.url, 200, [("Content-Type", "text/html")], answer(target).encode())
+        content, is_checked = Content(reply), watch.wants_phrases(link)
+        urls = content.document.follow
         links = [Link(b"", u, link.host, link.depth + 1, link.url) for u in urls if u not in seen]
-        if is_checked and watch.is_stale(read, None):
+        if is_checked and watch.is_stale(Page(link, None, content, content.document)):
             watch.suspect(links, link)
         else:
             watch.vouch_for(urls)

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Container, Iterable
 
 from crawlerproj.core.domains import registered_domain
-from crawlerproj.job.committer import Committer
+from crawlerproj.frontier.named_values import NamedValues
 
 TOO_MANY_HOSTS = "its domain is at DOMAIN_HOST_LIMIT"
 
@@ -14,8 +14,8 @@ _HOSTS_IN_MEMORY = 200_000
 class DomainHosts:
     """The hostnames that the job has taken up under each registered domain, stored with it."""
 
-    def __init__(self, committer: Committer, limit: int, exempt: Container[str]) -> None:
-        self._committer = committer
+    def __init__(self, values: NamedValues, limit: int, exempt: Container[str]) -> None:
+        self._values = values
         self._limit = limit
         self._exempt = exempt
         self._taken: OrderedDict[str, set[str]] = OrderedDict()
@@ -31,7 +31,7 @@ class DomainHosts:
         if not unknown:
             return set()
         # Read anew each time, as another worker may have taken some.
-        stored = await self._committer.values([f"hosts:{domain}" for domain in unknown])
+        stored = await self._values.get([f"hosts:{domain}" for domain in unknown])
         refused = set()
         for domain, wanted in unknown.items():
             known = self._taken.pop(domain, set())
@@ -43,7 +43,7 @@ class DomainHosts:
                 elif host not in taken:
                     refused.add(host)
             if taken != before:
-                self._committer.submit_value(f"hosts:{domain}", " ".join(taken))
+                self._values.set(f"hosts:{domain}", " ".join(taken))
             self._size += len(taken) - len(known)
         while self._size > _HOSTS_IN_MEMORY:
             self._size -= len(self._taken.popitem(last=False)[1])

@@ -1,25 +1,23 @@
 """Applying the rules of `scope.traps` to a crawl, and keeping what they learn with the job."""
 
-from collections import Counter, OrderedDict
-from collections.abc import Iterable, Iterator
+from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from scrapy.http import Response
 from xxhash import xxh3_64_intdigest
 
-from crawlerproj.core.urls import origin
-from crawlerproj.frontier.model import Link, Purpose, State
-from crawlerproj.frontier.protocol import JobReader
-from crawlerproj.job.committer import Committer
-from crawlerproj.scope.traps import TRAP, HostTraps, SeenPhrases, family_of, suspect_priority
-from crawlerproj.spiders.pages import PageReading
+from crawlerproj.core.reply import Reply
+from crawlerproj.core.url_families import family_of
+from crawlerproj.frontier.model import Link, Purpose
+from crawlerproj.frontier.named_values import NamedValues
+from crawlerproj.scope.page import Page
+from crawlerproj.scope.traps import TRAP, HostTraps, SeenPhrases, suspect_priority
 
 _HOSTS_IN_MEMORY = 5000
 _SUSPECTS_IN_MEMORY = 50_000
-_PATTERNS_NAMED = 5
 _FIRST_GAP, _FIRST_GAP_IN_QUERIES, _WIDEST_GAP = 16, 2, 64
 _GAPS_A_HOST = 64
-_VIEWS = (b"calendar", b"rss", b"atom", b"/xml")
+_VIEWS = ("calendar", "rss", "atom", "/xml")
 """Media types in which a site offers its pages once more. They are neither new nor stale."""
 
 
@@ -60,8 +58,8 @@ class _Host:
 
 
 class TrapWatch:
-    def __init__(self, committer: Committer) -> None:
-        self._committer = committer
+    def __init__(self, values: NamedValues) -> None:
+        self._values = values
         self._hosts: OrderedDict[str, _Host] = OrderedDict()
         self._seen = SeenPhrases()
         # The frontier keeps a link as it was first found, even if a better page names it later.
@@ -69,9 +67,7 @@ class TrapWatch:
         self._cleared: set[str] = set()
 
     async def refusal(self, link: Link, *, is_revisit: bool) -> str | None:
-        """Asked when a link's turn comes. A page that has a row is not cut, or it would lose it."""
-        if not link.depth:
-            return None
+        """Judge a link whose turn has come. A page with a row is not cut, or it would lose it."""
         if link.host not in self._hosts:
             await self._load(link.host)
         self._hosts.move_to_end(link.host)
@@ -83,11 +79,12 @@ class TrapWatch:
         host = self._hosts.get(link.host) if link.purpose is Purpose.PAGE else None
         return host is not None and (link.priority < 0 or host.sampler(link.url).is_due(link.url))
 
-    def is_stale(self, page: PageReading, response: Response) -> bool:
-        """Take in a page that `wants_phrases` chose."""
-        link, phrases = page.link, page.phrases
-        if not page.is_html and page.row.error is None:
-            phrases = _as_one_phrase(response)
+    def is_stale(self, page: Page) -> bool:
+        """Take in a page that `wants_phrases` chose, and say whether it has nothing new."""
+        if page.content is None:
+            return False
+        link = page.link
+        phrases = page.content.phrases if page.document else _as_one_phrase(page.content.reply)
         if phrases is None or (host := self._hosts.get(link.host)) is None:
             return False
         is_new = self._seen.add(phrases)
@@ -96,7 +93,7 @@ class TrapWatch:
         if link.priority < 0:
             is_new = host.traps.note_suspect(link.url, link.referrer or link.url, is_new=is_new)
         if is_copy or link.priority < 0:
-            self._committer.submit_value(f"traps:{link.host}", host.traps.to_json())
+            self._values.set(f"traps:{link.host}", host.traps.to_json())
         return not is_new
 
     def suspect(self, links: Iterable[Link], source: Link) -> None:
@@ -115,25 +112,14 @@ class TrapWatch:
             self._cleared |= self._suspects.intersection(urls)
 
     async def _load(self, host: str) -> None:
-        stored = (await self._committer.values([name := f"traps:{host}"])).get(name)
+        stored = (await self._values.get([name := f"traps:{host}"])).get(name)
         self._hosts.setdefault(host, _Host(HostTraps.from_json(stored) if stored else HostTraps()))
         if len(self._hosts) > _HOSTS_IN_MEMORY:
             self._hosts.popitem(last=False)
 
 
-def trap_remarks(reader: JobReader) -> Iterator[tuple[str, str]]:
-    if not reader.counts().get(f"skipped:{TRAP}"):
-        return
-    cut = (each.link.url for each in reader.records(State.SKIPPED) if each.skip_reason == TRAP)
-    patterns = Counter(origin(url) + family_of(url) for url in cut)
-    for pattern, count in patterns.most_common(_PATTERNS_NAMED):
-        yield "Trap", f"{pattern} ({count} skipped, as its pages brought nothing new)"
-    yield "To fetch all", "run again with -s TRAP_DETECTION=0"
-
-
-def _as_one_phrase(response: Response) -> frozenset[int] | None:
-    content_type = (response.headers.get(b"Content-Type") or b"").lower()
-    if any(view in content_type for view in _VIEWS):
+def _as_one_phrase(reply: Reply) -> frozenset[int] | None:
+    if any(view in reply.media_type for view in _VIEWS):
         return None
     # A file that was not downloaded gets the benefit of the doubt.
-    return frozenset([xxh3_64_intdigest(response.body or response.url.encode())])
+    return frozenset([xxh3_64_intdigest(reply.body or reply.url.encode())])

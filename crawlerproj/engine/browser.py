@@ -12,7 +12,7 @@ from typing import Any
 from playwright.async_api import Error as BrowserError
 from playwright.async_api import Page, Route
 from playwright.async_api import TimeoutError as BrowserTimeoutError
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
@@ -22,12 +22,10 @@ from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.failures import FailureKind, FetchError, failure, timeout_error
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import origin, without_fragment
-from crawlerproj.engine.handler import HttpHandler
 from crawlerproj.engine.meta import LINK
-from crawlerproj.engine.parts import per_crawler
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.http.pages import html_body
-from crawlerproj.politeness.clock import Turn
+from crawlerproj.options import Options
 
 _HTML = "text/html; charset=utf-8"
 _OF_THE_SERVED_BODY = ("content-type", "content-length", "content-encoding", "transfer-encoding")
@@ -36,18 +34,16 @@ _SETTLING_SECONDS = 5
 """A page that polls never falls quiet, and is taken as it is after this long."""
 
 
-@per_crawler
-def _browser_of(crawler: Crawler) -> Any:
-    return ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
+class Browser:
+    def __init__(self, crawler: Crawler, options: Options) -> None:
+        self._options = options
+        self._browser = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
+        crawler.signals.connect(self._close, signals.engine_stopped)
 
-
-class RenderingHandler(HttpHandler):
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._browser = _browser_of(crawler)
-
-    async def exchange(self, request: Request, turn: Turn | None) -> tuple[Response, Reply]:
-        response, reply = await super().exchange(request, turn)
+    async def render(
+        self, request: Request, response: Response, reply: Reply
+    ) -> tuple[Response, Reply]:
+        """Return a page as its scripts leave it, and anything else as it is."""
         link, options, html = request.meta.get(LINK), self._options, None
         if link and link.purpose in (Purpose.PAGE, Purpose.REQUEST):
             with suppress(FetchError):  # The spider meets it again, and makes it a row.
@@ -66,8 +62,7 @@ class RenderingHandler(HttpHandler):
         )
         return rendered, replace(reply, headers=headers, body=body)
 
-    async def close(self) -> None:
-        await super().close()
+    async def _close(self) -> None:
         await self._browser.close()
 
     async def _render(self, load: "_Load") -> bytes:

@@ -1,6 +1,7 @@
-"""Counting what a run stores, for progress, metrics and the summary."""
+"""How a run goes: its counts for progress and metrics, and its report for the summary."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 
 from crawlerproj.core.failures import FailureKind
 from crawlerproj.core.summary import Summary
@@ -36,6 +37,27 @@ class Tally:
             self.passing_failures += visit.error is not None and _may_pass(visit.error)
             for url in record.link.entries or (record.link.url,):
                 self.summary.add(url, visit.status, visit.error, visit.duration_ms)
+
+
+@dataclass(slots=True)
+class RunReport:
+    job: str
+    run: int
+    tally: Tally
+    feeds_use_stdout: bool
+    seconds: float = 0.0
+    reason: str = ""
+    """Scrapy's close reason."""
+    error: BaseException | None = None
+    done: bool = False
+    """Whether the job had nothing left for this run."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """The whole job's, unless they could not be had."""
+    set_aside: dict[str, str] = field(default_factory=dict)
+    """Hosts whose URLs stay queued, each with the reason."""
+    remarks: list[tuple[str, str]] = field(default_factory=list)
+    spared: int | None = None
+    """On a recrawl, the stale pages that a sitemap said need no fetch."""
 
 
 def _may_pass(error: str) -> bool:

@@ -10,15 +10,12 @@ from crawlerproj.core.canonical import canonical
 from crawlerproj.core.urls import hostname, origin
 from crawlerproj.frontier.keys import hop_key
 from crawlerproj.frontier.model import Link, Purpose
-from crawlerproj.items import Links
 from crawlerproj.scope.actions import ACTION, is_marked_action
-from crawlerproj.scope.filters import OFFSITE
-from crawlerproj.scope.site import NOT_WITHIN
-from crawlerproj.spiders.depths import FetchedPages
-from crawlerproj.spiders.domain_hosts import TOO_MANY_HOSTS
-from crawlerproj.spiders.pages import PageReading
-from crawlerproj.spiders.plans import WebPlan
-from crawlerproj.spiders.traps import TrapWatch
+from crawlerproj.scope.depths import FetchedPages
+from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS
+from crawlerproj.scope.filters import NOT_WITHIN, OFFSITE
+from crawlerproj.scope.page import Page
+from crawlerproj.scope.scopes import Scope, WebScope
 
 logger = logging.getLogger(__name__)
 
@@ -29,73 +26,88 @@ _TIGHT_DEPTH_LIMIT = 100
 
 
 class Discovery:
-    def __init__(self, plan: WebPlan, traps: TrapWatch | None, depth_limit: int) -> None:
-        self._plan = plan
-        self._traps = traps
-        self._fetched = FetchedPages() if 0 < depth_limit <= _TIGHT_DEPTH_LIMIT else None
+    def __init__(self, scope: Scope, start_url: str | None) -> None:
+        assert isinstance(scope, WebScope)
+        self._scope = scope
+        self._start_host = hostname(start_url or "")
+        self._fetched = FetchedPages() if 0 < scope.limits.depth <= _TIGHT_DEPTH_LIMIT else None
         # Most links repeat, as menus do. These two generations of URL to least depth spare them
         # the key and the store. Forgetting one costs time only.
         self._recent: dict[str, int] = {}
         self._older: dict[str, int] = {}
         self._recent_assets: set[str] = set()
 
-    def links_of(self, page: PageReading) -> Links:
+    def checks_for_traps(self, link: Link) -> bool:
+        """Decide whether the link's page is one that trap detection looks at."""
+        return self._scope.traps is not None and self._scope.traps.wants_phrases(link)
+
+    async def examine(self, page: Page, *, for_traps: bool) -> None:
+        """Note in the page what speaks against its links."""
+        traps, domain_hosts = self._scope.traps, self._scope.domain_hosts
+        if traps and for_traps:
+            page.is_stale = traps.is_stale(page)
+        if domain_hosts and (hosts := self._other_hosts(page)):
+            # Before they are queued, or each would be asked for its robots.txt.
+            page.surplus_hosts = await domain_hosts.refused_among(hosts)
+
+    def links_on(self, page: Page) -> Iterable[Link]:
+        """Return a link for each new URL that the page names, with any refusal."""
         source = page.link
         assets = self._assets(source, page.assets) if page.assets else []
         if source.purpose is Purpose.ASSET and not self._is_also_a_page(source):
-            return Links(assets)
-        if self._traps and not page.is_stale:
-            self._traps.vouch_for(page.follow)
+            return assets
+        if self._scope.traps and not page.is_stale:
+            self._scope.traps.vouch_for(page.follow)
         if len(page.follow) <= _LINKS_AT_A_TIME:
-            return Links(assets + self._follow(page, page.follow))
-        return Links(chain(assets, self._many_pages(page)))
-
-    def other_hosts(self, page: PageReading) -> list[str]:
-        """Those of the page's new links that the crawl would go to."""
-        plan, source = self._plan, page.link
-        own, hosts = f"{origin(source.url)}/", dict[str, None]()
-        for url in page.follow:
-            if not url.startswith(own) and url not in self._recent:
-                host = hostname(url)
-                if host not in hosts and not plan.link_refusal(
-                    url, host, source.depth + 1, source.host
-                ):
-                    hosts[host] = None
-        return list(hosts)
+            return assets + self._follow(page, page.follow)
+        return chain(assets, self._many_pages(page))
 
     def redirect(self, source: Link, target: str) -> Link:
-        """A redirect's target, at the same depth, carrying its chain."""
-        plan, host = self._plan, hostname(target)
+        """Return the link to a redirect's target: at the same depth, and with its chain."""
+        scope, host = self._scope, hostname(target)
         chain = (*source.chain, source.url)
         returning = canonical(target) in map(canonical, chain)
-        key = hop_key(source.key, target) if returning else plan.key(target)
+        key = hop_key(source.key, target) if returning else scope.key(target)
         link = Link(key, target, host, source.depth, source.url, chain, purpose=source.purpose)
         link.priority = source.priority
-        if self._traps:
-            self._traps.note_redirect(source)
+        if self._scope.traps:
+            self._scope.traps.note_redirect(source)
         if source.purpose is Purpose.ASSET:
-            link.refusal = plan.asset_refusal(target)
+            link.refusal = scope.asset_refusal(target)
         elif source.purpose is Purpose.OUTSIDE:
-            self._judge(link, hostname(plan.start_url or ""))
+            self._judge(link, self._start_host)
         elif source.depth:
             self._judge(link, source.host)
-        elif not plan.may_move_to(host):
+        elif not scope.covers_host(host, host):
             link.refusal = OFFSITE
-        elif refusal := plan.action_refusal(target):
+        elif refusal := scope.action_refusal(target):
             link.refusal = refusal
-        elif not plan.covers_host(host, source.host):
+        elif not scope.covers_host(host, source.host):
             # The user asked for this page, wherever on the site it has moved.
             logger.warning("%s redirects to %s: crawling that host", source.url, host)
-        if link.purpose is Purpose.OUTSIDE and plan.scope_refusal(target, host, host) is None:
+        if link.purpose is Purpose.OUTSIDE and scope.place_refusal(target, host, host) is None:
             # The site may live on this twin of its host. A mere check must not stand for a page.
             link.key = hop_key(source.key, target)
         if self._fetched and link.purpose is Purpose.PAGE:
             self._fetched.add_redirect(source, target)
         return link
 
-    def _follow(self, page: PageReading, urls: Sequence[str]) -> list[Link]:
+    def _other_hosts(self, page: Page) -> list[str]:
+        """Return the hosts, other than its own, to which the page's new links would lead."""
+        scope, source = self._scope, page.link
+        own, hosts = f"{origin(source.url)}/", dict[str, None]()
+        for url in page.follow:
+            if not url.startswith(own) and url not in self._recent:
+                host = hostname(url)
+                if host not in hosts and not scope.link_refusal(
+                    url, host, source.depth + 1, source.host
+                ):
+                    hosts[host] = None
+        return list(hosts)
+
+    def _follow(self, page: Page, urls: Sequence[str]) -> list[Link]:
         source, actions = page.link, []
-        if marked := page.marked:
+        if marked := page.document and page.document.marked:
             acting = {url for url in urls if url in marked and is_marked_action(url, marked[url])}
             actions = [self._action(source, url) for url in acting]
             urls = [url for url in urls if url not in acting]
@@ -107,12 +119,14 @@ class Discovery:
             for link in links:
                 if link.host in page.surplus_hosts:
                     link.refusal = link.refusal or TOO_MANY_HOSTS
-        if page.is_stale and self._traps:
-            self._traps.suspect((each for each in links if each.purpose is Purpose.PAGE), source)
+        if page.is_stale and self._scope.traps:
+            self._scope.traps.suspect(
+                (each for each in links if each.purpose is Purpose.PAGE), source
+            )
         return links + actions
 
     def _action(self, source: Link, url: str) -> Link:
-        key, depth = self._plan.key(url), source.depth + 1
+        key, depth = self._scope.key(url), source.depth + 1
         return Link(key, url, hostname(url), depth, source.url, refusal=ACTION)
 
     def _at_shortest_depths(
@@ -135,7 +149,7 @@ class Discovery:
     def _pages(self, source: Link, urls: Iterable[str]) -> list[Link]:
         if len(self._recent) >= _RECENT_URLS:
             self._older, self._recent = self._recent, {}
-        recent, older, make_key = self._recent, self._older, self._plan.key
+        recent, older, make_key = self._recent, self._older, self._scope.key
         depth = source.depth + 1
         unknown = depth + 1
         links = []
@@ -148,37 +162,37 @@ class Discovery:
             link = Link(make_key(url), url, hostname(url), depth, source.url)
             self._judge(link, source.host)
             # A site's other twin is offsite only as seen from this one.
-            if link.refusal is not OFFSITE or link.host not in self._plan.seeds.hosts:
+            if link.refusal is not OFFSITE or link.host not in self._scope.named_hosts:
                 recent[url] = depth
             links.append(link)
         return links
 
-    def _many_pages(self, page: PageReading) -> Iterator[Link]:
+    def _many_pages(self, page: Page) -> Iterator[Link]:
         """A long list is made as it is stored, in parts, so that other requests do not wait."""
         for start in range(0, len(page.follow), _LINKS_AT_A_TIME):
             yield from self._follow(page, page.follow[start : start + _LINKS_AT_A_TIME])
 
     def _judge(self, link: Link, source_host: str) -> None:
         """Make it a page, an outside link to check, or a skip."""
-        plan = self._plan
+        scope = self._scope
         link.purpose = Purpose.PAGE
-        link.refusal = plan.link_refusal(link.url, link.host, link.depth, source_host)
-        if plan.outside and link.refusal in (OFFSITE, NOT_WITHIN):
-            link.purpose, link.refusal = Purpose.OUTSIDE, plan.outside_refusal(link.url)
+        link.refusal = scope.link_refusal(link.url, link.host, link.depth, source_host)
+        if scope.checks_outside and link.refusal in (OFFSITE, NOT_WITHIN):
+            link.purpose, link.refusal = Purpose.OUTSIDE, scope.outside_refusal(link.url)
 
     def _assets(self, source: Link, urls: Iterable[str]) -> list[Link]:
         if len(self._recent_assets) >= _RECENT_URLS:
             self._recent_assets.clear()
-        plan, links = self._plan, []
+        scope, links = self._scope, []
         for url in urls:
             if url not in self._recent_assets:
                 self._recent_assets.add(url)
-                link = Link(plan.key(url), url, hostname(url), source.depth + 1, source.url)
-                link.purpose, link.refusal = Purpose.ASSET, plan.asset_refusal(url)
+                link = Link(scope.key(url), url, hostname(url), source.depth + 1, source.url)
+                link.purpose, link.refusal = Purpose.ASSET, scope.asset_refusal(url)
                 links.append(link)
         return links
 
     def _is_also_a_page(self, asset: Link) -> bool:
         """A URL is fetched once, so one that was first met as an asset must do for a page too."""
         source_host = hostname(asset.referrer or "")
-        return not self._plan.link_refusal(asset.url, asset.host, asset.depth, source_host)
+        return not self._scope.link_refusal(asset.url, asset.host, asset.depth, source_host)

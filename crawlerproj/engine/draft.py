@@ -1,0 +1,159 @@
+"""A request's outcome while it is being put together, and how it becomes the `Outcome`."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from crawlerproj.core.capture import Exchange
+from crawlerproj.core.errors import describe
+from crawlerproj.core.failures import FailureKind, http_error
+from crawlerproj.core.result import ScrapeResult, timestamp
+from crawlerproj.engine.messages import as_reply, fetch_error_of
+from crawlerproj.engine.meta import DURATION
+from crawlerproj.engine.stored_items import StoredItem, put_items
+from crawlerproj.frontier.model import Lease, Link, Outcome, Purpose, Visit
+from crawlerproj.items import Links
+from crawlerproj.job.report import change_between
+
+Result = Response | Request | Failure
+"""What the downloader gives: a response, a request in its place, or a failure."""
+
+SKIPPED_FAILURES = {
+    FailureKind.DISALLOWED: "disallowed by robots.txt",
+    FailureKind.PRIVATE_ADDRESS: "on a private address",
+}
+"""A request that fails in one of these ways, and gives no item, ends as a skip."""
+_NOT_ARCHIVED = (Purpose.SITEMAP, Purpose.OUTSIDE)
+
+
+@dataclass(slots=True, eq=False)
+class Draft:
+    """Each step of the path adds its part."""
+
+    link: Link | None
+    request: Request | None = None
+    is_open: bool = True
+
+    # From `send`.
+    exchange: Exchange | None = None
+    """The request and its response as they went over the wire, before any middleware."""
+    side_exchanges: list[Exchange] = field(default_factory=list)
+
+    # From the scheduler.
+    replacement: Request | None = None
+    """What a downloader middleware returned in place of a response."""
+    is_retry: bool = False
+    """Whether the replacement asks for the same URL again, under the same lease."""
+    redirect: Link | None = None
+    follow_ups: list[Link] = field(default_factory=list)
+    unfiltered_follow_ups: int = 0
+
+    # From the callback and the pipelines.
+    batches: list[Links] = field(default_factory=list)
+    row: ScrapeResult | None = None
+    """The spider's own account of the fetch, if it gave one."""
+    items: list[StoredItem] = field(default_factory=list)
+    has_dropped_item: bool = False
+    error: str | None = None
+    """What a callback or a pipeline raised."""
+
+    def note_error(self, culprit: str, error: BaseException) -> None:
+        self.error = self.error or f"{FailureKind.PARSE}: {culprit} raised {describe(error)}"
+
+
+START = Draft(None, is_open=False)
+"""Stands for the spider's `start()`."""
+
+current_draft: ContextVar[Draft | None] = ContextVar("current_draft", default=None)
+"""Each request has a task of its own, so this finds it from any code that runs on its behalf."""
+
+
+def open_draft() -> Draft | None:
+    draft = current_draft.get()
+    return draft if draft and draft.is_open else None
+
+
+def is_unchanged(lease: Lease, result: Result) -> bool:
+    """Say whether this is a 304 on a recrawl. Its items and follow-ups are in the job already."""
+    is_304 = isinstance(result, Response) and result.status == 304
+    return is_304 and lease.previous is not None and lease.previous.error is None
+
+
+def outcome_of(lease: Lease, draft: Draft, result: Result, *, run: int, archiving: bool) -> Outcome:
+    """Return what the job stores for a request that has ended."""
+    outcome = Outcome(lease, exchanges=draft.side_exchanges)
+    if isinstance(result, Failure) and not draft.items and (why := _skip_reason(result)):
+        outcome.skip_reason = why
+        return outcome
+    link, previous, exchange = lease.link, lease.previous, draft.exchange
+    if exchange is None and isinstance(result, Response) and draft.request:
+        # A middleware, or the HTTP cache, has answered in the server's place.
+        exchange = Exchange(as_reply(result), {}, "", "", method=draft.request.method)
+    is_archived = archiving and link.host and link.purpose not in _NOT_ARCHIVED
+    if previous and is_unchanged(lease, result):
+        visit = replace(previous, run=run, fetched_at=timestamp())
+    else:
+        visit = _visit(draft, result, exchange, run)
+        if exchange and (previous or not is_archived):  # Otherwise the archive's helpers hash it.
+            visit.content_hash = exchange.reply.body_hash()
+        if draft.row and not draft.items and not draft.error:
+            culprit = "pipeline" if draft.has_dropped_item else "middleware"
+            outcome.skip_reason = f"dropped by a {culprit}"
+        is_result = not (draft.redirect or draft.replacement or link.is_sitemap or link.is_tdm_file)
+        visit.is_empty_result = is_result and not (draft.items or outcome.skip_reason)
+        if outcome.skip_reason or link.is_sitemap:
+            visit.etag = visit.last_modified = None
+    if visit.rows or visit.is_empty_result:
+        visit.change = change_between(previous, visit)
+    outcome.visit = visit
+    if exchange and is_archived:
+        exchange.fetched_at, exchange.content_hash = visit.fetched_at, visit.content_hash or ""
+        exchange.unchanged = visit.capture
+        outcome.exchanges = [exchange, *draft.side_exchanges]
+    return outcome
+
+
+def _visit(draft: Draft, result: Result, exchange: Exchange | None, run: int) -> Visit:
+    assert draft.request is not None
+    reply = exchange.reply if exchange else None
+    if row := draft.row:
+        visit = Visit(run, row.fetched_at, row.status, row.error, row.duration_ms)
+    else:
+        answer = result if isinstance(result, Response) else reply
+        status = answer.status if answer else None
+        duration_ms = draft.request.meta.get(DURATION, 0)
+        visit = Visit(run, timestamp(), status, _error_text(result), duration_ms)
+    visit.error = visit.error or draft.error
+    put_items(visit, draft.items)
+    if draft.redirect:
+        visit.location, visit.next_key = draft.redirect.url, draft.redirect.key.hex()
+    for batch in draft.batches:
+        visit.listed = batch.listed or visit.listed
+        visit.never_changing = batch.never_changing or visit.never_changing
+    if reply:
+        visit.content_type = reply.content_type
+        if visit.error is None and 200 <= reply.status < 300:
+            visit.etag = reply.header("etag")
+            visit.last_modified = reply.header("last-modified")
+    return visit
+
+
+def _skip_reason(failure: Failure) -> str | None:
+    if error := fetch_error_of(failure.value):
+        return SKIPPED_FAILURES.get(error.kind) if error.kind else None
+    if isinstance(failure.value, IgnoreRequest):
+        return str(failure.value) or "ignored by a middleware"
+    return None
+
+
+def _error_text(result: Result) -> str | None:
+    if isinstance(result, Failure) and result.value is not None:
+        error = fetch_error_of(result.value)
+        return error.text if error else describe(result.value)
+    if isinstance(result, Response) and result.status >= 400:
+        return http_error(result.status).text
+    return None

@@ -1,0 +1,32 @@
+"""What a spider tells the add-on about its job."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+
+from crawlerproj.scope.scopes import Scope
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobSpec:
+    """The defaults suit any spider. The built-in ones put their own in `job_spec`."""
+
+    identity: Mapping[str, str]
+    """The spider's name, and its start. A job refuses a run whose identity differs from its own."""
+    scope: Scope = field(default_factory=Scope)
+    is_built_in: bool = False
+    """Whether the spider yields rows and batches of links, and uses our HTTP client."""
+    start_url: str | None = None
+    """The one URL without which the crawl cannot do its job, if there is such."""
+    required_hosts: Container[str] = ()
+    """The run has failed if one of these had to be set aside."""
+    input_file: str | None = None
+    first_url: str | None = None
+    """The first URL that the user gave. The credentials in the settings are for its origin."""
+    logins: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The user and password that the given URLs hold, by origin."""
+    extras: frozenset[str] = frozenset()
+    """What pages are searched for, besides links. When one is added, they are fetched again."""
+    reads_sitemaps: bool = False
+    """Then robots.txt is read even where it is not obeyed."""
+    heeds_changefreq: bool = True
+    """Whether a recrawl spares the pages that a sitemap says never change."""

@@ -1,0 +1,83 @@
+"""From each built-in spider's arguments to its scope and the facts about its job."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crawlerproj.core.errors import UsageError
+from crawlerproj.core.urls import hostname, redact, repair
+from crawlerproj.job.spec import JobSpec
+from crawlerproj.options import Options, parse_switch
+from crawlerproj.scope.filters import UrlFilter
+from crawlerproj.scope.scopes import ListScope, Scope, SiteScope, WebScope, folder_of
+from crawlerproj.seeds.seed_list import SeedList
+
+if TYPE_CHECKING:
+    from crawlerproj.spiders.base import BaseSpider
+    from crawlerproj.spiders.site import SiteSpider
+
+
+def seed_of(start_url: str) -> SeedList:
+    if repair(start_url) is None:
+        raise UsageError(f"start_url={redact(start_url)} is no http or https URL")
+    return SeedList([start_url])
+
+
+def site_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
+    start = seeds.first_url
+    has_subdomains = parse_switch("subdomains", spider.subdomains)
+    scope = SiteScope(
+        named_hosts=seeds.hosts,
+        limits=Options.read(spider.settings).limits,
+        url_filter=UrlFilter.parse(spider.allow, spider.deny),
+        checks_outside=parse_switch("outside", spider.outside),
+        domain=hostname(start).removeprefix("www.") if start and has_subdomains else None,
+        folder=folder_of(spider.within, start) if start and spider.within else None,
+    )
+    spec = _spec(spider, "site", seeds, scope, start, "assets", "outside")
+    return replace(spec, required_hosts=scope.named_hosts)
+
+
+def web_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
+    scope = WebScope(
+        named_hosts=seeds.hosts,
+        limits=Options.read(spider.settings).limits,
+        url_filter=UrlFilter.parse(spider.allow, spider.deny),
+    )
+    return _spec(
+        spider, "web", seeds, scope, seeds.first_url if seeds.count == 1 else None, "assets"
+    )
+
+
+def list_spec(spider: "BaseSpider", seeds: SeedList) -> JobSpec:
+    scope = ListScope(named_hosts=seeds.hosts, limits=Options.read(spider.settings).limits)
+    return _spec(spider, "urls", seeds, scope, None)
+
+
+def _spec(
+    spider: "BaseSpider", kind: str, seeds: SeedList, scope: Scope, start: str | None, *extras: str
+) -> JobSpec:
+    """`extras` are the switches that the spider has besides `render` and `tdmrep`."""
+    scope.is_logged_in = bool(seeds.logins) or _has_credentials(spider)
+    switches = ("render", "tdmrep", *extras)
+    return JobSpec(
+        identity={
+            "spider": kind,
+            "start": start or f"a list of {seeds.count} URLs ({seeds.digest})",
+        },
+        scope=scope,
+        is_built_in=True,
+        start_url=start,
+        input_file=seeds.source,
+        first_url=seeds.first_url,
+        logins=seeds.logins,
+        extras=frozenset(name for name in switches if parse_switch(name, getattr(spider, name))),
+        reads_sitemaps=parse_switch("sitemap", spider.sitemap),
+        heeds_changefreq=spider._heeds_changefreq,
+    )
+
+
+def _has_credentials(spider: "BaseSpider") -> bool:
+    options = Options.read(spider.settings)
+    headers = {name.lower() for name in spider.settings.getdict("DEFAULT_REQUEST_HEADERS")}
+    given = options.cookies_file or options.login or options.start_host_headers
+    return bool(given or headers & {"cookie", "authorization"})
