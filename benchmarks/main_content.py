@@ -2,7 +2,7 @@
 
     python -m benchmarks.main_content [FOLDER...]
 
-Another parser, lexbor, finds each <pre>. A block is kept if the output has all of its lines, in
+Each <pre> of the untouched page is a block. It is kept if the output has all of its lines, in
 order and each on a line of its own. Blank lines and indentation are not compared.
 """
 
@@ -10,7 +10,7 @@ import argparse
 import time
 from pathlib import Path
 
-from selectolax.lexbor import LexborHTMLParser
+from parsel import Selector
 
 from benchmarks.harness.console import show, table
 from benchmarks.near_duplicates import MANUALS
@@ -32,8 +32,8 @@ def measure(folder: Path) -> list[str]:
         seconds += time.process_time() - started
         markdown, text = lines(markdown), lines(content.text())
         pages += 1
-        for block in LexborHTMLParser(html).css("pre"):
-            code = lines(block.text())
+        for block in Selector(html, type="html").css("pre").xpath("string()").getall():
+            code = lines(block)
             blocks += 1
             in_markdown += code in markdown
             in_text += code in text

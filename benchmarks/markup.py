@@ -1,4 +1,4 @@
-"""Time and memory of reading a page, for both parser back ends.
+"""Time and memory of reading a page, with each value of HTML_PARSER.
 
     python -m benchmarks.markup                 ordinary and awkward markup at 1 and 10 MB
     python -m benchmarks.markup FOLDER...       the mean over each folder's HTML files
@@ -17,7 +17,7 @@ from pathlib import Path
 from crawlerproj.core.failures import FetchError
 from crawlerproj.core.parser import read_document
 
-BACKENDS = ("lexbor", "html.parser")
+BACKENDS = ("auto", "html.parser")
 SITE = "http://example.test/"
 WORDS = "some plain words to count " * 20
 # Each is repeated up to the size, with a rising number for {}.

@@ -11,6 +11,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from crawlerproj.core.parser import read_outline
 from crawlerproj.page.fingerprint import fingerprint
 from crawlerproj.page.near_duplicates import NearDuplicateIndex
 
@@ -28,7 +29,7 @@ EDITS = {
 def look_up(index: NearDuplicateIndex, path: Path, line: str) -> str | None:
     html = path.read_text(errors="replace")
     body, end, rest = html.partition("</body>")
-    page = fingerprint(f"{body}<p>{line}</p>{end}{rest}")
+    page = fingerprint(read_outline(f"{body}<p>{line}</p>{end}{rest}", "https://example.org/"))
     return index.match_or_add(str(path), page) if page else None
 
 

@@ -7,8 +7,6 @@ from argparse import ArgumentTypeError
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from crawlerproj.core.parser import choose_backend
-
 
 def positive(text: str) -> int:
     if int(text) < 1:
@@ -45,5 +43,5 @@ def machine() -> str:
     return (
         f"{len(os.sched_getaffinity(0))} cores of {model.partition(': ')[2] or platform.machine()},"
         f" {memory / 2**30:.0f} GiB, load {os.getloadavg()[0]:.1f} at the start."
-        f" Python {platform.python_version()}; crawlerproj parses with {choose_backend('auto')}."
+        f" Python {platform.python_version()}."
     )

@@ -144,18 +144,22 @@ class Content:
     @cached_property
     def metadata(self) -> dict[str, str | None]:
         """What any response says about itself, in its markup or else in its headers."""
-        return read_metadata(self.reply, self.outline or Outline(), self.html or "")
+        return read_metadata(self.reply, self.outline or Outline())
 
     @cached_property
     def phrases(self) -> frozenset[int] | None:
-        """What a page says, for trap detection."""
+        """What a page says, for trap detection. None also if it passes a limit."""
+        try:
+            outline = self.outline
+        except FetchError:
+            return None  # Its row may be good all the same.
         with self._parsing():
-            return None if self.html is None else phrases_of(self.html, self.reply.url)
+            return phrases_of(outline, self.reply.url) if outline else None
 
     @cached_property
     def fingerprint(self) -> Fingerprint | None:
         """What finds a page's near-duplicates."""
-        return fingerprint(self.html) if self.html else None
+        return fingerprint(self.outline) if self.outline else None
 
     @cached_property
     def text(self) -> str | None:

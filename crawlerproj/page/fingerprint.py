@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import pairwise
 
+from crawlerproj.core.parser import Outline
 from crawlerproj.page.dates import without_incidental_dates
 
 SIMHASH_BITS = 320
@@ -15,12 +16,8 @@ MIN_SIMILARITY = 0.9
 
 _SKETCH_SIZE = 128
 _MIN_SHINGLES = 10
-_MAX_HTML_CHARS = 8_000_000
+_MAX_CHARACTERS = 8_000_000
 
-# Every pattern ends at the end of the text at the latest, so broken markup is read in linear time.
-_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style|template)\b.*?(?:</\1[^>]*>?|\Z)", re.S)
-_LINK = re.compile(r"<a\s[^<>]*?\bhref\b.*?(?:</a\s*>|\Z)", re.S)
-_MARKUP = re.compile(r"<[a-z/!?][^>]*>?|&#?\w{1,32};")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # Thai, Japanese and Chinese: a character is a word.
 _WORD = re.compile(f"[^\\W{_UNSPACED}]+|[{_UNSPACED}]")
 
@@ -37,20 +34,20 @@ class Fingerprint:
         return min(_similarity(self.text, text), _similarity(self.prose, prose)) >= MIN_SIMILARITY
 
 
-def fingerprint(html: str) -> Fingerprint | None:
-    """None if there is too little text to judge by, as on a page that scripts fill, or too much."""
-    if len(html) > _MAX_HTML_CHARS:
+def fingerprint(outline: Outline) -> Fingerprint | None:
+    """Sketch a page's text. None if it has too little to judge by, or too much."""
+    if sum(map(len, outline.markup)) > _MAX_CHARACTERS:
         return None
-    html = _UNSEEN.sub(" ", html.lower())
-    text = _shingles(html)
+    text = _shingles(outline.text())
     if len(text) < _MIN_SHINGLES:
         return None
-    return Fingerprint(_simhash(text), _sketch(text), _sketch(_shingles(_LINK.sub(" ", html))))
+    prose = _shingles(outline.text(with_links=False))
+    return Fingerprint(_simhash(text), _sketch(text), _sketch(prose))
 
 
-def _shingles(html: str) -> set[bytes]:
+def _shingles(text: str) -> set[bytes]:
     """Each pair of neighbouring words."""
-    text = " ".join(_MARKUP.sub(" ", html).split())
+    text = " ".join(text.lower().split())
     words = _WORD.findall(without_incidental_dates(text))
     return {f"{first} {second}".encode() for first, second in pairwise(words)}
 

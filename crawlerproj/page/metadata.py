@@ -17,16 +17,14 @@ _PUBLISHED = (
 )
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _CANONICAL_LINK = re.compile(r'<([^<>]*)>[^,<]*?;\s*rel\s*=\s*"?canonical\b', re.IGNORECASE)
-_DATE_ATTRIBUTE = re.compile(r"""\s(?:content|datetime)=["']?([^"'>]+)""")
-_TAG_REACH = 500
 
 
-def read_metadata(reply: Reply, outline: Outline, html: str) -> dict[str, str | None]:
+def read_metadata(reply: Reply, outline: Outline) -> dict[str, str | None]:
     meta = dict(reversed(outline.meta))
     link = _CANONICAL_LINK.search(",".join(reply.header_values("link")))
     language = outline.language or meta.get("content-language") or reply.header("content-language")
-    published = [*map(meta.get, _PUBLISHED), _schema_org(html, "datePublished")]
-    modified = [*map(meta.get, _MODIFIED), _schema_org(html, "dateModified")]
+    published = [*map(meta.get, _PUBLISHED), _schema_org(outline, "datePublished")]
+    modified = [*map(meta.get, _MODIFIED), _schema_org(outline, "dateModified")]
     return {
         "description": outline.description or meta.get("og:description") or None,
         "canonical": outline.canonical or (resolve_header(link[1], reply.url) if link else None),
@@ -37,18 +35,10 @@ def read_metadata(reply: Reply, outline: Outline, html: str) -> dict[str, str | 
     }
 
 
-def _schema_org(html: str, name: str) -> str | None:
-    """A property's first value, in JSON-LD or in microdata."""
-    if name not in html:
-        return None
-    if value := re.search(rf'"{name}"\s*:\s*"([^"]{{4,40}})"', html):
-        return value[1]
-    if item := re.search(rf"""itemprop=["']?{name}""", html):
-        before = html[max(0, item.start() - _TAG_REACH) : item.start()].rpartition("<")[2]
-        after = html[item.start() : item.end() + _TAG_REACH].partition(">")[0]
-        if value := _DATE_ATTRIBUTE.search(before + after):
-            return value[1]
-    return None
+def _schema_org(outline: Outline, name: str) -> str | None:
+    """Find a property's first value, in JSON-LD, which is often not valid, or in microdata."""
+    value = re.search(rf'"{name}"\s*:\s*"([^"]{{4,40}})"', "\n".join(outline.json_scripts))
+    return value[1] if value else outline.item_properties.get(name)
 
 
 def _first_date(texts: Iterable[str | None]) -> str | None:

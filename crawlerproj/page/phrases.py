@@ -10,36 +10,13 @@ from urllib.parse import unquote_plus
 
 from xxhash import xxh3_64_intdigest
 
+from crawlerproj.core.parser import Outline, Reference
 from crawlerproj.core.urls import hostname, request_target
+from crawlerproj.page.dates import without_dates
 from crawlerproj.scope.traps import family_of, without_return_addresses
 
-_UNSEEN = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script(?![^<>]{0,200}json)|style)\b.*?(?:</\1|\Z)",
-    re.DOTALL | re.IGNORECASE,
-)
-_TAG = re.compile(r"<[^<>]*+>")
-_SOURCE = re.compile(r"""src(?:set)?=["']?+([^"'\s>]++)""")
-_CSS_PICTURE = re.compile(r"url\(([^()]{1,500}+)\)")
+_MAX_CHARACTERS = 4_000_000
 _CACHE_BUSTER = re.compile(r"(?<=[?&;=])1\d{9}(?:\d{3})?\b")
-_MONTH = (
-    r"(?:jan|ene|gen|f[eé][bv]|m[aä][ra]|a[pvb]r|ma[yig]|mei|jui?[nl]|giu|lug|a[uo][gû]|ago"
-    r"|se[pt]|o[cktu]t|nov|d[eéi][cz])[^\W\d]{0,7}\.?"
-)
-_ENGLISH_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
-_DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
-# A pattern that starts with a class of characters is searched for much faster than one with "\b".
-_MOMENT = re.compile(
-    r"(\W)(?=\d|jan|feb|ma[ry]|apr|ju|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
-    r"(?:\d{4}([-/.])\d\d?\2\d\d?(?:t\d\d:\d\d:\d\d|t)?|\d{4}[-/][01]\d\b"
-    r"|\d\d?([-/.])\d\d?\3\d{2,4}"
-    r"|\d{4}年(?:\d\d?月)?(?:\d\d?日)?|\d\d?:\d\d(?::\d\d)?(?:\.\d+)?|\d+\.\d+ ?(?:m?s|sec\w*)\b"
-    rf"|{_DAY} (?:de )?{_MONTH},? (?:de )?\d{{4}}|{_DAY} {_ENGLISH_MONTH}\b"
-    rf"|{_ENGLISH_MONTH}\b\.?(?: {_DAY}\b)?(?:,? \d{{4}})?"
-    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b)"
-)
 _DATED_URL = re.compile(r"(?<!\d)\d{4}[-/][01]?\d(?!\d)|(?:year|date|month)=|[?&]y=\d{4}")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
 _ESCAPED_ADDRESS = re.compile(r"%(?:25)*+[0-9a-f]{2}|&(?:amp;)++")
@@ -54,19 +31,20 @@ _SEPARATORS = bytes.maketrans(b",;:|" + _MARKS, b"\n" * 4 + b" " * len(_MARKS))
 """Some marks end a phrase, and the others a word."""
 
 
-def phrases_of(html: str, url: str) -> frozenset[int]:
-    """A number for each phrase and picture. No two hosts share any."""
-    html = _UNSEEN.sub("<", html).lower()
+def phrases_of(outline: Outline, url: str) -> frozenset[int]:
+    """Give a number for each phrase and each embedded file. No two hosts share any."""
+    said = "\n".join([outline.text(), *outline.json_scripts])[:_MAX_CHARACTERS].lower()
     target = _ESCAPED_ADDRESS.sub(" ", unquote_plus(request_target(url)).lower())
     # The costly patterns see only the few texts that have a number in them.
-    texts = set(_TAG.split(html))
+    texts = set(said.replace("\xa0", " ").split("\n"))
     numbered = set(filter(_DIGIT.search, texts))
     text = "\n".join([*(texts - numbered), _without_passing_numbers("\n".join(numbered), target)])
     text = _ESCAPED_ADDRESS.sub(" ", text) if "%" in text or "&amp;" in text else text
     address, place = {*_separated(target).split(), b"amp"}, family_of(url).encode()
     # Where a login leads back to says nothing about the login page.
     telling = set(_separated(unquote_plus(without_return_addresses(url)).lower()).split())
-    pictures = {*_SOURCE.findall(html), *_CSS_PICTURE.findall(html)}
+    embedded = {each.href for each in outline.references if _is_shown(each)}
+    pictures = embedded.union(outline.lazy_sources)
     found = {_CACHE_BUSTER.sub("", each).encode(errors="replace") for each in pictures}
     for phrase in set(_separated(text).splitlines()):
         words = phrase.split()
@@ -78,8 +56,13 @@ def phrases_of(html: str, url: str) -> frozenset[int]:
     return frozenset([xxh3_64_intdigest(each, seed) for each in found])
 
 
+def _is_shown(reference: Reference) -> bool:
+    """What a <link> names is not: each page of a trap may have a feed of its own."""
+    return reference.kind not in ("link", "refresh") and not reference.rel
+
+
 def _without_passing_numbers(text: str, target: str) -> str:
-    text = _MOMENT.sub(r"\1 ", f"\n{text}")
+    text = without_dates(text)
     if _DATED_URL.search(target):
         text = _YEAR.sub(" ", text)
     return _COUNT.sub(" ", text) if "?" in target else text

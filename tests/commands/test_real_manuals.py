@@ -10,7 +10,7 @@ from tests.support.nginx import POSTGRESQL_MANUAL, PYTHON_MANUAL
 
 
 @pytest.mark.parametrize(
-    ("manual", "parser"), [(POSTGRESQL_MANUAL, "html.parser"), (PYTHON_MANUAL, "lexbor")]
+    ("manual", "parser"), [(POSTGRESQL_MANUAL, "html.parser"), (PYTHON_MANUAL, "auto")]
 )
 def test_every_page_that_wget_finds_is_found_once(nginx, tmp_path, manual, parser):
     by_wget, by_us = nginx(need(manual)), nginx(manual)

@@ -8,7 +8,7 @@ from crawlerproj.core.parser import read_document
 RUSSIAN = "Привет, это главная страница"
 
 
-@pytest.mark.parametrize("backend", ["html.parser", "lexbor"])
+@pytest.mark.parametrize("backend", ["html.parser", "auto"])
 @pytest.mark.parametrize(
     ("title", "codec", "start", "charset"),
     [

@@ -1,5 +1,5 @@
 import pytest
-from selectolax.lexbor import LexborHTMLParser
+from parsel import Selector
 
 from crawlerproj.page.content import Content
 from crawlerproj.page.main_content import MainContent
@@ -154,7 +154,7 @@ def test_the_code_of_real_manuals_keeps_its_lines(manual):
         content = MainContent(html, "http://site.test/")
         outputs = lines(content.markdown()), lines(content.text())
         assert not any("¶" in output or "Report a Bug" in output for output in outputs), path
-        for block in LexborHTMLParser(html).css("pre"):
-            assert all(lines(block.text()) in output for output in outputs), path
+        for block in Selector(html, type="html").css("pre").xpath("string()").getall():
+            assert all(lines(block) in output for output in outputs), path
             blocks += 1
     assert blocks > 100

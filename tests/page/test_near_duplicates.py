@@ -2,13 +2,19 @@ from contextlib import closing
 
 import pytest
 
-from crawlerproj.page.fingerprint import fingerprint
+from crawlerproj.core.reply import Reply
+from crawlerproj.page.content import Content
 from crawlerproj.page.near_duplicates import NearDuplicateIndex
 from tests.archive.samples import prose
 from tests.support import need
 from tests.support.nginx import POSTGRESQL_MANUAL
 
 MENU = "".join(f'<a href="/{n}">{prose(100 + n, 4)}</a>' for n in range(500))
+
+
+def fingerprint(html: str):
+    headers = [("Content-Type", "text/html; charset=utf-8")]
+    return Content(Reply("http://a.test/", 200, headers, html.encode())).fingerprint
 
 
 def merged(first: str, second: str) -> bool:

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from crawlerproj.core.parser.limits import check_css_size, check_link_count
 from crawlerproj.core.parser.references import Reference, ReferenceKind, names_a_file
 from crawlerproj.core.urls import resolve
 
 _MAY_NAME_A_URL = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
+# Fonts and pictures in data: URLs make the largest style sheets, and need no parsing.
+_EMBEDDED_FILE = re.compile(r";base64,[A-Za-z0-9+/=]{1000,}+")
 _TAKE_URLS_AS_STRINGS = frozenset({"url", "image-set", "-webkit-image-set"})
 # None: the URL in these rules is only a name.
 _KIND_IN_RULE: dict[str, ReferenceKind | None] = {
@@ -22,15 +25,26 @@ _LONGEST_CACHED = 200_000
 
 
 def css_references(css: str, url: str) -> list[Reference]:
-    """What the style sheet at `url` imports and embeds, in order."""
-    return [Reference(href, resolve(href, url), kind) for href, kind in css_hrefs(css)]
+    """List what the style sheet at `url` imports and embeds. Raises FetchError past a limit."""
+    hrefs = CssReader().hrefs(css)
+    check_link_count(len(hrefs), url)
+    return [Reference(href, resolve(href, url), kind) for href, kind in hrefs]
 
 
-def css_hrefs(css: str) -> list[tuple[str, ReferenceKind]]:
-    """The same, unresolved. `css` may also be the value of a `style` attribute."""
-    if not _MAY_NAME_A_URL.search(css):
-        return []
-    return _remembered(css) if len(css) < _LONGEST_CACHED else _hrefs(css)
+class CssReader:
+    """Reads a style sheet, or all the CSS of one page, which shares one limit."""
+
+    def __init__(self) -> None:
+        self._characters = 0
+
+    def hrefs(self, css: str) -> list[tuple[str, ReferenceKind]]:
+        """List the unresolved URLs in a style sheet or in the value of a `style` attribute."""
+        if not _MAY_NAME_A_URL.search(css):
+            return []
+        css = _EMBEDDED_FILE.sub(";base64,", css)
+        self._characters += len(css)
+        check_css_size(self._characters)
+        return _remembered(css) if len(css) < _LONGEST_CACHED else _hrefs(css)
 
 
 def _hrefs(css: str) -> list[tuple[str, ReferenceKind]]:

@@ -10,7 +10,7 @@ _NUMERIC = re.compile(r"&#(?!(?:3[2-9]|[4-9][0-9]);)(?:([0-9]++)|[xX]([0-9a-fA-F
 
 
 def decode_text(text: str) -> str:
-    return unescape(respell_numeric(text)) if "&" in text else text
+    return unescape(_NUMERIC.sub(_numeric, text)) if "&" in text else text
 
 
 def decode_attribute(value: str) -> str:
@@ -20,16 +20,12 @@ def decode_attribute(value: str) -> str:
     return decode_text(_NAMED.sub(_escape_unless_whole, value))
 
 
-def respell_numeric(text: str) -> str:
-    """html.unescape drops control codes and noncharacters, and fails on thousands of digits."""
-    return _NUMERIC.sub(_numeric, text)
-
-
 def _escape_unless_whole(name: re.Match[str]) -> str:
     return name[0] if name[1] in html5 else f"&amp;{name[1]}"
 
 
 def _numeric(reference: re.Match[str]) -> str:
+    """Respell what html.unescape would drop, such as a control code, or fail on: endless digits."""
     digits = (reference[1] or reference[2]).lstrip("0")[:8] or "0"
     code = int(digits, 10 if reference[1] else 16)
     control = 0 < code < 0x20 or code == 0x7F

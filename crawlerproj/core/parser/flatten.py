@@ -1,21 +1,20 @@
-"""The one pass over a page: it takes out the links, and leaves flat markup for the back end.
+"""The quick pass over a page, which takes its title, its text and its links.
 
-Parsers part ways, and turn quadratic, on deep nesting, stray tags and what is left open. A row
-needs none of that: only the text, the title and the tags that hold links.
+It builds no tree: tree builders turn quadratic on deep nesting, and a row needs none.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import compress, count
 
-from crawlerproj.core.parser.entities import decode_attribute
+from crawlerproj.core.parser.entities import decode_attribute, decode_text
 from crawlerproj.core.parser.references import names_a_page, refresh_of
 from crawlerproj.core.parser.scopes import Scopes
-from crawlerproj.core.parser.tags import Tag, read_tag
+from crawlerproj.core.parser.stdlib import texts_and_tags
+from crawlerproj.core.parser.tags import SHOWN_RAW_TEXT, Tag, read_tag
 from crawlerproj.core.parser.tokens import token_pattern
 
 _HREF_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
-_SHOWN_RAW_TEXT = ("textarea", "xmp", "plaintext")
 
 
 @dataclass(slots=True)
@@ -23,9 +22,8 @@ class FlatPage:
     """Hrefs are in page order, with their character references decoded."""
 
     title: str | None = None
-    """As markup, like `text`: character references are not decoded."""
     text: str = ""
-    """The text that is counted, with a space where tags went."""
+    """The text that is counted, with a space for each tag. Character references are not decoded."""
     hrefs: list[str] = field(default_factory=list)
     """Of <a>, outside any template."""
     other_hrefs: list[str] = field(default_factory=list)
@@ -35,19 +33,12 @@ class FlatPage:
     """The attributes of each <a> and <area>. It is complete only with `every_attribute`."""
 
 
-def flatten(html: str, *, every_attribute: bool = False) -> FlatPage:
-    parts = token_pattern(tidy_links=not every_attribute).split(html.replace("\0", "\ufffd"))
-    texts, tidy_hrefs, notable = parts[::3], parts[1::3], parts[2::3]
-    del parts
-
+def flatten(html: str, backend: str, *, every_attribute: bool = False) -> FlatPage:
     flattener = _Flattener()
-    done = 0
-    for end in compress(count(1), notable):
-        flattener.take_stretch(texts[done:end], tidy_hrefs[done:end])
-        if tag := read_tag(notable[end - 1]):
-            flattener.take_tag(tag)
-        done = end
-    flattener.take_stretch(texts[done:], tidy_hrefs[done:])
+    if backend == "auto":
+        flattener.read(html, every_attribute)
+    else:
+        flattener.read_with_stdlib(html)
     return flattener.finish()
 
 
@@ -57,7 +48,26 @@ class _Flattener:
         self._markup: list[str] = []
         self._scopes = Scopes()
 
-    def take_stretch(self, texts: list[str], tidy_hrefs: list[str | None]) -> None:
+    def read(self, html: str, every_attribute: bool) -> None:
+        parts = token_pattern(tidy_links=not every_attribute).split(html.replace("\0", "\ufffd"))
+        texts, tidy_hrefs, notable = parts[::3], parts[1::3], parts[2::3]
+        del parts
+        done = 0
+        for end in compress(count(1), notable):
+            self._take_stretch(texts[done:end], tidy_hrefs[done:end])
+            if tag := read_tag(notable[end - 1]):
+                self._take_tag(tag)
+            done = end
+        self._take_stretch(texts[done:], tidy_hrefs[done:])
+
+    def read_with_stdlib(self, html: str) -> None:
+        for found in texts_and_tags(html):
+            if isinstance(found, str):
+                self._take_stretch([found], [])
+            else:
+                self._take_tag(found)
+
+    def _take_stretch(self, texts: list[str], tidy_hrefs: list[str | None]) -> None:
         """What lies between two notable tags. Links in <noscript> count: we run no scripts."""
         scopes = self._scopes
         if not (scopes.templates or scopes.noscript):
@@ -68,7 +78,7 @@ class _Flattener:
                 decode_attribute(href) if "&" in href else href for href in filter(None, tidy_hrefs)
             ]
 
-    def take_tag(self, tag: Tag) -> None:
+    def _take_tag(self, tag: Tag) -> None:
         name, scopes, page = tag.name, self._scopes, self._page
         if name in Scopes.TAGS:
             scopes.take(tag)
@@ -83,13 +93,11 @@ class _Flattener:
         elif name == "base" and page.base is None:
             page.base = tag.attributes.get("href")
         elif name == "title" and page.title is None and scopes.may_hold_the_title:
-            page.title = _escaped(tag)
-        elif name in _SHOWN_RAW_TEXT and not scopes.noscript:
-            self._markup.append(_escaped(tag))
+            page.title = decode_text(tag.content).strip()
+        elif name in SHOWN_RAW_TEXT and not scopes.noscript:
+            self._markup.append(tag.content_as_markup)
 
     def finish(self) -> FlatPage:
-        # The last space settles a "<" or "&" at the very end, which html.parser would wait on.
-        self._markup.append("")
         self._page.text = " ".join(self._markup)
         return self._page
 
@@ -102,10 +110,3 @@ class _Flattener:
         (page.hrefs if listed else page.other_hrefs).append(href)
         if name in ("a", "area"):
             page.clickable.append(tag.attributes)
-
-
-def _escaped(raw: Tag) -> str:
-    """A raw element's content as markup."""
-    has_references = raw.name in ("title", "textarea")
-    content = raw.content if has_references else raw.content.replace("&", "&amp;")
-    return content.replace("<", "&lt;")

@@ -1,22 +1,26 @@
-"""All that an audit or an archive needs of a page: what it names, its anchors and its metadata."""
+"""The full pass over a page: the URLs that it names, its anchors, its metadata and its text."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 from crawlerproj.core.failures import parse_errors
-from crawlerproj.core.parser.backends import load_backend
-from crawlerproj.core.parser.css import css_hrefs
+from crawlerproj.core.parser.css import CssReader
 from crawlerproj.core.parser.entities import decode_attribute, decode_text
-from crawlerproj.core.parser.limits import check_link_count, check_tag_count
+from crawlerproj.core.parser.limits import MAX_LINKS, check_link_count, check_tag_count
 from crawlerproj.core.parser.links import Base
-from crawlerproj.core.parser.references import Reference, hrefs_of
+from crawlerproj.core.parser.references import Reference, ReferenceKind, hrefs_of
 from crawlerproj.core.parser.scopes import Scopes
+from crawlerproj.core.parser.stdlib import texts_and_tags
 from crawlerproj.core.parser.tags import Tag, read_tag
-from crawlerproj.core.parser.tokens import outline_pattern
+from crawlerproj.core.parser.tokens import choose_backend, outline_pattern, preprocessed
 
 _HEADING_TAGS = frozenset(f"{slash}h{level}" for slash in ("", "/") for level in range(1, 7))
-_LINE_BREAKING_TAG = re.compile(r"</?(?:br|p|div|li|d[dt]|t[dh])\b[^<>]*+>", re.IGNORECASE)
+_LINE_BREAKING = ("br", "p", "div", "li", "dd", "dt", "td", "th")
+_LINE_BREAKING_TAG = re.compile(rf"</?(?:{'|'.join(_LINE_BREAKING)})\b[^<>]*+>", re.IGNORECASE)
 _ANY_TAG = re.compile(r"</?[a-zA-Z][^<>]*+>")
+_NAMES_OF_A_PROPERTY = 8
 _PERMALINK_SIGNS = "¶🔗\u200b "
 
 
@@ -34,18 +38,29 @@ class Outline:
     """The first <h1> with text, or without one the first heading of the highest rank."""
     meta: list[tuple[str, str]] = field(default_factory=list)
     """Each <meta>'s name, property or http-equiv in lower case, and its content."""
+    item_properties: dict[str, str] = field(default_factory=dict)
+    """Microdata: the first `content` or `datetime` of each `itemprop`."""
+    json_scripts: list[str] = field(default_factory=list)
+    """The content of each <script> of a JSON type, such as JSON-LD."""
+    lazy_sources: list[str] = field(default_factory=list)
+    """The values of `data-src` and the like, from which scripts load pictures."""
+    markup: list[str] = field(default_factory=list, repr=False)
+    """The text in pieces that still hold simple tags. It is seldom wanted: see `text`."""
+    unlinked_markup: list[str] = field(default_factory=list, repr=False)
+
+    def text(self, *, with_links: bool = True) -> str:
+        """Return the title and the text that a browser shows, with a line end for each tag."""
+        markup = self.markup if with_links else self.unlinked_markup
+        return decode_text(_ANY_TAG.sub("\n", "\n".join(markup)))
 
 
 def read_outline(html: str, url: str, *, backend: str = "auto", encoding: str = "utf-8") -> Outline:
-    """Raises FetchError if the page passes a limit or cannot be read.
-
-    No tree is built, so nesting costs nothing, and every back end gives the same outline.
-    """
-    load_backend(backend)
+    """Read a page in one pass. Raises FetchError if it passes a limit or cannot be read."""
+    choose_backend(backend)
     with parse_errors():
         check_tag_count(html)
         reader = _OutlineReader()
-        reader.read(html)
+        reader.read(html, backend)
         outline = reader.outline
         base = Base(url, reader.base_href, encoding)
         check_link_count(len(outline.references), base.url)
@@ -66,34 +81,46 @@ class _OutlineReader:
         self.base_href: str | None = None
         self.canonical_href: str | None = None
         self._scopes = Scopes()
+        self._css = CssReader()
         self._link: Reference | None = None
         self._link_markup: list[str] = []
         self._heading: str | None = None
         self._heading_markup: list[str] = []
         self._best_heading = "h7"
 
-    def read(self, html: str) -> None:
-        references, scopes = self.outline.references, self._scopes
-        if "\r" in html:
-            html = html.replace("\r\n", "\n").replace("\r", "\n")
-        pieces = outline_pattern().findall(html.replace("\0", "\ufffd"))
-        for stretch, href, content, token in pieces:
-            if (self._link or self._heading) and not scopes.inert:
-                self._take_markup(stretch)
-                if href:
-                    self._end_link()
-                    self._take_markup(content)
-            if href and not scopes.inert:
-                href = decode_attribute(href) if "&" in href else href
-                references.append(Reference(href, None, "link", _visible_text(content)))
-            elif token and (tag := read_tag(token)):
-                self._take(tag)
+    def read(self, html: str, backend: str) -> None:
+        if backend == "auto":
+            self._read_with_tokenizer(html)
+        else:
+            for found in texts_and_tags(html):
+                if isinstance(found, str):
+                    self._take_markup(found)
+                else:
+                    self._take(found)
         self._end_link()
         self._end_heading()
 
+    def _read_with_tokenizer(self, html: str) -> None:
+        outline = self.outline
+        for stretch, href, content, token in outline_pattern().findall(preprocessed(html)):
+            if stretch:
+                self._take_markup(stretch)
+            if href and not self._scopes.inert:
+                if self._link:
+                    self._end_link()
+                if self._heading:
+                    self._heading_markup.append(content)
+                href = decode_attribute(href) if "&" in href else href
+                outline.references.append(Reference(href, None, "link", _visible_text(content)))
+                outline.markup.append(content)
+            elif token and (tag := read_tag(token)):
+                self._take(tag)
+
     def _take_markup(self, markup: str) -> None:
-        if self._link:
-            self._link_markup.append(markup)
+        if self._scopes.inert:
+            return
+        self.outline.markup.append(markup)
+        (self._link_markup if self._link else self.outline.unlinked_markup).append(markup)
         if self._heading:
             self._heading_markup.append(markup)
 
@@ -113,14 +140,33 @@ class _OutlineReader:
             self._end_heading()
             if name[0] == "h" and name < self._best_heading:
                 self._heading = name
+        elif name.removeprefix("/") in _LINE_BREAKING:
+            self._take_markup(" ")
         else:
             self._take_metadata(tag)
         if attributes and name != "a":
             self._take_embedded(tag)
-        if name == "style":
-            self._take_css(tag.content)
+        if tag.content:
+            self._take_raw_text(tag)
         if "style" in attributes:
-            self._take_css(attributes["style"])
+            self._add_references(self._css.hrefs(attributes["style"]))
+        if "itemprop" in attributes:
+            self._take_item_property(tag)
+
+    def _take_raw_text(self, tag: Tag) -> None:
+        if tag.name == "style":
+            self._add_references(self._css.hrefs(tag.content))
+        elif tag.name == "script":
+            if "json" in tag.attributes.get("type", "").lower():
+                self.outline.json_scripts.append(tag.content)
+        else:
+            self.outline.markup.append(tag.content_as_markup)
+            self.outline.unlinked_markup.append(tag.content_as_markup)
+
+    def _take_item_property(self, tag: Tag) -> None:
+        if value := tag.attributes.get("content") or tag.attributes.get("datetime"):
+            for name in tag.attributes["itemprop"].split(maxsplit=_NAMES_OF_A_PROPERTY):
+                self.outline.item_properties.setdefault(name, value)
 
     def _take_metadata(self, tag: Tag) -> None:
         name, attributes, outline = tag.name, tag.attributes, self.outline
@@ -140,16 +186,19 @@ class _OutlineReader:
             outline.language = language.strip() or None
 
     def _take_embedded(self, tag: Tag) -> None:
-        if hrefs := list(hrefs_of(tag.name, tag.attributes)):
-            label, rel = _label(tag), _relations(tag)
-            self.outline.references += [
-                Reference(href, None, kind, label, rel) for href, kind in hrefs
-            ]
+        if hrefs := list(islice(hrefs_of(tag.name, tag.attributes), MAX_LINKS + 1)):
+            self._add_references(hrefs, _label(tag), _relations(tag))
+        for name, value in tag.attributes.items():
+            if name.endswith(("-src", "-srcset")):
+                self.outline.lazy_sources.append(value)
         if self._link and not self._link.text:
             self._link.text = _label(tag)
 
-    def _take_css(self, css: str) -> None:
-        self.outline.references += [Reference(href, None, kind) for href, kind in css_hrefs(css)]
+    def _add_references(
+        self, hrefs: Iterable[tuple[str, ReferenceKind]], label: str = "", rel: str = ""
+    ) -> None:
+        self.outline.references += [Reference(href, None, kind, label, rel) for href, kind in hrefs]
+        check_link_count(len(self.outline.references))
 
     def _start_link(self, tag: Tag) -> None:
         self._end_link()

@@ -127,8 +127,8 @@ def hrefs_of(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Ref
         if name not in holders:
             continue
         if name.endswith("srcset"):
-            for href in _SRCSET_CANDIDATE.findall(value):
-                yield href.rstrip(","), "image"
+            for candidate in _SRCSET_CANDIDATE.finditer(value):
+                yield candidate[1].rstrip(","), "image"
         elif tag == "area" or names_a_file(value):
             yield value, holders[name]
 

@@ -5,8 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crawlerproj.core.parser.entities import decode_attribute
-from crawlerproj.core.parser.tokens import ATTRIBUTE, TAG
+from crawlerproj.core.parser.limits import MAX_ATTRIBUTES, check_attribute_count
+from crawlerproj.core.parser.tokens import ATTRIBUTE, TAG, preprocessed
 
+SHOWN_RAW_TEXT = ("textarea", "xmp", "plaintext")
 _LONGEST_CACHED = 400
 
 
@@ -19,6 +21,12 @@ class Tag(NamedTuple):
     content: str
     """Of an element that holds no markup, such as <title> or <style>. Not decoded."""
 
+    @property
+    def content_as_markup(self) -> str:
+        has_references = self.name in ("title", "textarea")
+        content = self.content if has_references else self.content.replace("&", "&amp;")
+        return content.replace("<", "&lt;")
+
 
 def read_tag(token: str) -> Tag | None:
     """`token` comes without its "<". None if it is empty, or the page ends within the tag."""
@@ -26,14 +34,15 @@ def read_tag(token: str) -> Tag | None:
 
 
 def _read_tag(token: str) -> Tag | None:
-    if "\r" in token:
-        token = token.replace("\r\n", "\n").replace("\r", "\n")
+    token = preprocessed(token)
     found = TAG.match(token)
     if found is None or found[3] is None:
         return None
     name = found[1].lower()
     attributes: dict[str, str] = {}
     if name[0] != "/":
+        if len(found[2]) > MAX_ATTRIBUTES:
+            check_attribute_count(ATTRIBUTE.subn("", found[2], MAX_ATTRIBUTES + 1)[1])
         for key, value in ATTRIBUTE.findall(found[2]):
             unquoted = value[1:-1] if value.startswith(("'", '"')) else value
             attributes.setdefault(

@@ -8,8 +8,26 @@ import re
 import sys
 from functools import cache
 
+from crawlerproj.core.errors import UsageError
+
 SPACE = r"\t\n\f\r "
 _END_OF_NAME = rf"(?![^{SPACE}/>])"
+
+
+def choose_backend(name: str) -> str:
+    """Return the name of a parser, or raise `UsageError`. "auto" is the tokenizer in this file."""
+    if name == "lexbor":
+        raise UsageError("the lexbor parser was removed: use auto, the default, which is as fast")
+    if name not in ("auto", "html.parser"):
+        raise UsageError(f"Unknown HTML parser {name!r}: use auto or html.parser")
+    return name
+
+
+def preprocessed(html: str) -> str:
+    """Replace NUL, and end each line with LF, as the standard does before it reads a page."""
+    if "\r" in html:
+        html = html.replace("\r\n", "\n").replace("\r", "\n")
+    return html.replace("\0", "\ufffd")
 
 
 def _any_number_of(*choices: str) -> str:

@@ -1,8 +1,6 @@
-"""What a page reads as. Every case runs on both back ends."""
+"""What a page reads as. Every case runs with both parsers."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
@@ -10,7 +8,6 @@ import pytest
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.failures import FetchError
 from crawlerproj.core.parser import (
-    backends,
     choose_backend,
     document,
     limits,
@@ -22,7 +19,7 @@ SITE = "http://a.test"
 PAGE = f"{SITE}/dir/page.html?q=1"
 
 
-@pytest.fixture(params=["html.parser", "lexbor"])
+@pytest.fixture(params=["html.parser", "auto"])
 def read(request):
     return lambda html, url=PAGE, **options: read_document(
         html, url, backend=request.param, **options
@@ -51,8 +48,6 @@ def on_site(urls):
         ("<template><title>x</title></template><noscript><title>y</title></noscript>", None, 0),
         ("<p>one <![foo]> two", None, 2),
         ("<![if !IE]>one<![endif]><!--[if IE]>no<![endif]-->", None, 1),
-        ("<?xml version='1.0'?><!DOCTYPE html>one</>two</3>", None, 2),
-        ("one<!-->two<!--->three<!-- a > b --!>four<!-- open", None, 4),
         ("<body><noscript><noscript></noscript><p>one two", None, 2),
         ("<head><noscript><img src=x>no</noscript><title>T</title></head>one", "T", 1),
         ("<template>a<template>b</template>c</template>one", None, 1),
@@ -61,24 +56,37 @@ def on_site(urls):
         ("a < b <3 <", None, 5),
         ("one <a href='x", None, 1),
         ("one&nbsp;two\u3000three&#32;four &shy;", None, 5),
-        ("&#" + "0" * 5000 + "32; &#" + "9" * 5000 + ";", None, 1),
         ("one<b>two</b>three<br>four</i>five<td>six<a href=x>seven</a>eight", None, 8),
         ("""<p title="a > b" data-x='<a href="no">'>one""", None, 1),
         ('<p class=it\'s x=">">one', None, 1),
         ("<script>if (a<b) x = '</p>'</script\n>one<style>p > a {}</STYLE>", None, 1),
-        ("<script><!-- write('<script>x</script>') no --></script>one", None, 1),
         ("<script><!-- no </script>one", None, 1),
         ("<script src='x.js' />one two", None, 2),
         ("<script src=dir/>no</script>one", None, 1),
         ("one<script>never closed", None, 1),
         ("<textarea><p> one</textarea><xmp>&nbsp;</xmp>", None, 3),
-        ("<plaintext></plaintext> <b>", None, 2),
         ("<title>a\0b</title>c\0d", "a\ufffdb", 1),
     ],
     ids=lambda value: str(value)[:50],
 )
 def test_title_and_words(read, html, title, words):
     found = read(html)
+    assert (found.title, found.word_count) == (title, words)
+
+
+@pytest.mark.parametrize(
+    ("html", "title", "words"),
+    [
+        ("<?xml version='1.0'?><!DOCTYPE html>one</>two</3>", None, 2),
+        ("one<!-->two<!--->three<!-- a > b --!>four<!-- open", None, 4),
+        ("&#" + "0" * 5000 + "32; &#" + "9" * 5000 + ";", None, 1),
+        ("<script><!-- write('<script>x</script>') no --></script>one", None, 1),
+        ("<plaintext></plaintext> <b>", None, 2),
+    ],
+    ids=lambda value: str(value)[:50],
+)
+def test_the_tokenizer_follows_the_standard_where_html_parser_may_not(html, title, words):
+    found = read_document(html, PAGE)
     assert (found.title, found.word_count) == (title, words)
 
 
@@ -234,9 +242,8 @@ class Panic(BaseException):
         (KeyboardInterrupt, KeyboardInterrupt, None),
     ],
 )
-def test_a_failing_back_end_is_a_parse_error(read, monkeypatch, raised, expected, text):
-    failing = SimpleNamespace(title_and_text=Mock(side_effect=raised))
-    monkeypatch.setattr(document, "load_backend", lambda name: failing)
+def test_a_failing_parser_is_a_parse_error(read, monkeypatch, raised, expected, text):
+    monkeypatch.setattr(document, "flatten", Mock(side_effect=raised))
     with pytest.raises(expected, match=text):
         read("<p>&nbsp;")
 
@@ -250,18 +257,9 @@ def test_threads_do_not_mix_pages(read):
     assert found == [[f"/{n % 7}/x", f"/{n % 7}/y{n}"] for n in range(400)]
 
 
-def test_choosing_a_back_end():
-    assert [choose_backend(name) for name in ("auto", "html.parser")] == ["lexbor", "html.parser"]
+def test_choosing_a_parser():
+    assert [choose_backend(name) for name in ("auto", "html.parser")] == ["auto", "html.parser"]
     with pytest.raises(UsageError, match="Unknown HTML parser 'lxml'"):
         choose_backend("lxml")
-
-
-def test_without_the_fast_extra(monkeypatch, request):
-    monkeypatch.setitem(sys.modules, "selectolax.lexbor", None)
-    monkeypatch.delitem(sys.modules, "crawlerproj.core.parser.lexbor", raising=False)
-    backends.load_backend.cache_clear()
-    request.addfinalizer(backends.load_backend.cache_clear)
-    assert choose_backend("auto") == "html.parser"
-    assert parse_page("one two", PAGE)["word_count"] == 2
-    with pytest.raises(UsageError, match="`fast` extra"):
-        choose_backend("lexbor")
+    with pytest.raises(UsageError, match="lexbor parser was removed: use auto"):
+        parse_page("one", PAGE, backend="lexbor")
