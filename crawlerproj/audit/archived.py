@@ -4,19 +4,19 @@ import json
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from crawlerproj.archive.bodies import Bodies
 from crawlerproj.audit.graph import LinkGraph, StoredBody
 from crawlerproj.audit.links import Links, Targets, gather
 from crawlerproj.core.failures import FetchError
+from crawlerproj.core.helpers.mapping import map_in_order
 from crawlerproj.core.parser import Outline
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import without_fragment
-from crawlerproj.export.parallel import map_in_processes
 from crawlerproj.page.content import Content
 from crawlerproj.page.fingerprint import Fingerprint
 from crawlerproj.page.near_duplicates import NearDuplicateIndex
@@ -25,12 +25,9 @@ PAGES_COMPARED = 10_000
 """Looking for near-duplicates takes milliseconds a page, so larger jobs go without."""
 _MOST_PROCESSES = 4
 """Each holds a copy of the graph's targets, and more would save little time."""
-_BATCH_BYTES = 1_000_000
-_BATCH_BODIES = 500
 _USUAL_COMPRESSION = 4
 _NOINDEX = re.compile(r"\bnoindex\b|(?:^|,)\s*none\s*(?:,|$)", re.IGNORECASE)
 
-_Item = TypeVar("_Item")
 _Body = tuple[int, Reply]
 """A URL's number, and its response."""
 
@@ -51,9 +48,11 @@ class PageFacts(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    links: Links
+    links: Links | None = None
     page: PageFacts | None = None
     fingerprint: Fingerprint | None = None
+    problem: str | None = None
+    """The URL of a body that cannot be read, and why."""
 
 
 def read_archive(graph: LinkGraph, bodies: Bodies, processes: int) -> None:
@@ -61,19 +60,27 @@ def read_archive(graph: LinkGraph, bodies: Bodies, processes: int) -> None:
     read = partial(_read_batch, graph.file, graph.is_list, graph.body_count <= PAGES_COMPARED)
     processes = min(processes, _MOST_PROCESSES)
     if bodies.store.is_remote:
-        fetched = _batches(_replies(bodies, graph.bodies()), lambda body: len(body[1].body))
-        results = map_in_processes(read, fetched, processes)
+        fetched = ((None, body) for body in _replies(bodies, graph.bodies()))
+        results = map_in_order(read, fetched, lambda body: len(body[1].body), processes)
     else:
-        stored = _batches(graph.bodies(), lambda body: body.size * _USUAL_COMPRESSION)
-        results = map_in_processes(partial(_read_from_folder, read, bodies), stored, processes)
+        stored = ((None, body) for body in graph.bodies())
+        read_stored = partial(_read_from_folder, read, bodies)
+        results = map_in_order(read_stored, stored, _likely_size, processes)
     with closing(NearDuplicateIndex()) as index:
-        for _, readings in results:
-            graph.add_links(reading.links for reading in readings)
-            pages = (reading.page for reading in readings if reading.page)
-            graph.db.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", pages)
-            for reading in readings:
-                if reading.page and reading.fingerprint:
-                    _compare(graph.db, index, reading.page.number, reading.fingerprint)
+        for _, reading in results:
+            if reading.problem:
+                graph.unread += 1
+                graph.first_unread = graph.first_unread or reading.problem
+            if reading.links:
+                graph.add_links([reading.links])
+            if page := reading.page:
+                graph.db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", page)
+                if reading.fingerprint:
+                    _compare(graph.db, index, page.number, reading.fingerprint)
+
+
+def _likely_size(body: StoredBody) -> int:
+    return body.size * _USUAL_COMPRESSION
 
 
 def _compare(
@@ -82,20 +89,6 @@ def _compare(
     [content] = db.execute("SELECT content FROM urls WHERE number = ?", (number,)).fetchone()
     if content and (other := index.match_or_add(content, mark)):
         db.execute("INSERT OR IGNORE INTO resembles VALUES (?, ?)", (content, other))
-
-
-def _batches(
-    items: Iterable[_Item], size_of: Callable[[_Item], int]
-) -> Iterator[tuple[None, list[_Item]]]:
-    batch: list[_Item] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += size_of(item)
-        if size >= _BATCH_BYTES or len(batch) >= _BATCH_BODIES:
-            yield None, batch
-            batch, size = [], 0
-    yield None, batch
 
 
 def _replies(bodies: Bodies, stored: Iterable[StoredBody]) -> Iterator[_Body]:
@@ -113,28 +106,29 @@ def _read_from_folder(
 def _read_batch(
     file: Path, is_list: bool, compares: bool, batch: Iterable[_Body]
 ) -> list[_Reading]:
-    """This is what the other processes run."""
+    """Read each body. Helper processes run this."""
     targets, readings = _targets_in(file, is_list), []
     for number, reply in batch:
-        # Where a body cannot be read, the crawl's referrers stand in for its links.
-        with suppress(FetchError):
-            if reading := _read(number, reply, targets, compares):
-                readings.append(reading)
+        try:
+            readings.append(_read(number, reply, targets, compares))
+        except FetchError as error:  # The crawl's referrers stand in for its links.
+            readings.append(_Reading(problem=f"{reply.url} ({error.text})"))
     return readings
 
 
 @lru_cache(maxsize=1)
 def _targets_in(file: Path, is_list: bool) -> Targets:
     """Each process opens the graph once, and keeps what it has looked up."""
-    return Targets(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True), is_list=is_list)
+    db = sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True, check_same_thread=False)
+    return Targets(db, is_list=is_list)
 
 
-def _read(number: int, reply: Reply, targets: Targets, compares: bool) -> _Reading | None:
+def _read(number: int, reply: Reply, targets: Targets, compares: bool) -> _Reading:
     content = Content(reply)
     if content.is_style_sheet:
         return _Reading(gather(number, reply.url, content.references, targets))
     if (outline := content.outline) is None:
-        return None
+        return _Reading()
     if refresh := content.refresh_header:
         outline.references.append(refresh)
     links = gather(number, reply.url, outline.references, targets)

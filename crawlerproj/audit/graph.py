@@ -63,6 +63,9 @@ class LinkGraph:
         """Skipped and waiting URLs past `UNCHECKED_LISTED`, by verdict and outcome."""
         self.body_count = 0
         """How many pages and style sheets are archived."""
+        self.unread = 0
+        """How many of those are broken or pass a limit."""
+        self.first_unread: str | None = None
 
     def add_records(self, reader: JobReader) -> None:
         """Once, and first."""

@@ -22,10 +22,10 @@ from crawlerproj.audit.reach import find_reached
 from crawlerproj.audit.verdicts import CHECKED, Verdict
 from crawlerproj.audit.wording import counted
 from crawlerproj.core.errors import CrawlerError, describe
+from crawlerproj.core.helpers.mapping import usable_cores
 from crawlerproj.core.output import printable
 from crawlerproj.core.scratch import scratch
 from crawlerproj.core.urls import redact
-from crawlerproj.export.parallel import usable_cores
 from crawlerproj.frontier.jobs import json_rows
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.frontier.protocol import JobReader
@@ -96,6 +96,11 @@ class Survey:
             lines.append(
                 f"{self.archive_gap}, so only the first page found to link to a URL is listed, "
                 "and anchors are not checked."
+            )
+        if first := self.graph.first_unread:
+            lines.append(
+                f"The links of {counted(self.graph.unread, 'file')} could not be read, "
+                f"and may be unchecked. The first is {printable(first)}."
             )
         if waiting := self.verdicts[Verdict.WAITING]:
             lines.append(f"The job is not finished: {counted(waiting, 'URL')} not checked yet.")

@@ -90,7 +90,7 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
 def survey_options(settings: Any, opts: argparse.Namespace) -> "SurveyOptions":
     from crawlerproj.archive.s3 import S3Options
     from crawlerproj.audit import Ignored, SurveyOptions
-    from crawlerproj.export.parallel import usable_cores
+    from crawlerproj.core.helpers.mapping import usable_cores
 
     s3 = S3Options.from_settings(settings.get)
     processes = processes_of(settings) or usable_cores()

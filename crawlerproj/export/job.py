@@ -9,13 +9,13 @@ from typing import NamedTuple
 from crawlerproj.archive.bodies import Bodies
 from crawlerproj.archive.s3 import FROM_ENVIRONMENT, S3Options
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.helpers.mapping import usable_cores
 from crawlerproj.core.output import FORMATS
 from crawlerproj.core.result import FIELDS
 from crawlerproj.export import rows
 from crawlerproj.export.cdxj import write_cdxj
 from crawlerproj.export.file import quiet_broken_pipe, replacing
 from crawlerproj.export.pages import PageReader
-from crawlerproj.export.parallel import usable_cores
 from crawlerproj.export.records import open_job, record_batches
 from crawlerproj.export.selection import Selection, spelled
 from crawlerproj.export.tables import stream_rows, write_rows

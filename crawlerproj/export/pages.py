@@ -5,22 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from crawlerproj.archive.bodies import Bodies
+from crawlerproj.core.helpers.mapping import map_in_order
 from crawlerproj.core.reply import Reply
 from crawlerproj.export.extract import Extract, extract_each
 from crawlerproj.export.opt_outs import OptOuts
-from crawlerproj.export.parallel import map_in_processes
 from crawlerproj.export.records import succeeded
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.page.content import is_text_file, may_be_html
-from crawlerproj.page.main_content import require_markdown
 
 logger = logging.getLogger(__name__)
-
-# A call to another process costs about as much as reading a small page.
-_CHUNK_PAGES = 64
-_CHUNK_BYTES = 256 << 10
 
 
 class PageReader:
@@ -33,6 +28,8 @@ class PageReader:
         elif selection.finds_duplicates and not bodies.has_archive:
             logger.warning("the job has no archive, so near-duplicates cannot be found")
         if selection.markdown:
+            from crawlerproj.page.main_content import require_markdown  # It loads lxml.
+
             require_markdown()
         self._bodies = bodies
         self._selection = selection
@@ -48,13 +45,12 @@ class PageReader:
             yield from ((record, Extract()) for record in records)
             return
         self._opt_outs.forget()
-        chunks = _chunks(self._bodies.replies(records, self._is_worth_reading))
-        for chunk, extracts in map_in_processes(self._extract_each, chunks, self._processes):
-            for record, extract in zip(chunk, extracts, strict=True):
-                if extract.problem:
-                    logger.warning("%s", extract.problem)
-                if self._admits(record, extract):
-                    yield record, extract
+        replies = self._bodies.replies(records, self._is_worth_reading)
+        for record, extract in map_in_order(self._extract_each, replies, _size_of, self._processes):
+            if extract.problem:
+                logger.warning("%s", extract.problem)
+            if self._admits(record, extract):
+                yield record, extract
 
     def warn_of_gaps(self) -> None:
         if site := self._opt_outs.unasked_origin:
@@ -94,18 +90,5 @@ class PageReader:
         return False
 
 
-def _chunks(
-    pages: Iterable[tuple[Record, Reply | None]],
-) -> Iterator[tuple[list[Record], list[Reply | None]]]:
-    records: list[Record] = []
-    replies: list[Reply | None] = []
-    size = 0
-    for record, reply in pages:
-        records.append(record)
-        replies.append(reply)
-        size += len(reply.body) if reply else 0
-        if len(records) == _CHUNK_PAGES or size >= _CHUNK_BYTES:
-            yield records, replies
-            records, replies, size = [], [], 0
-    if records:
-        yield records, replies
+def _size_of(reply: Reply | None) -> int:
+    return len(reply.body) if reply else 0

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from crawlerproj.archive.folder import FolderStore
-from crawlerproj.audit import archived
 from crawlerproj.frontier.model import Purpose
 from tests.audit.audited import Audited, links
 from tests.support.made_job import MadeJob, Url
+from tests.support.pools import use_helpers_at_once
 
 FILLER = "".join(f'<a href="/filler/{n}">filler</a>' for n in range(150))
 LINKED = MadeJob(
@@ -49,13 +49,13 @@ def test_every_link_to_a_broken_url_is_listed_with_its_text(new_job, tmp_path):
 
 
 def test_several_processes_find_the_same(tmp_path, monkeypatch):
-    monkeypatch.setattr(archived, "_BATCH_BODIES", 1)
+    use_helpers_at_once(monkeypatch)
     job = LINKED.write(tmp_path / "job", tmp_path / "warc")
     assert Audited(job, processes=2).findings == Audited(job).findings
 
 
 def test_a_remote_archive_gives_the_same(tmp_path, monkeypatch):
-    monkeypatch.setattr(archived, "_BATCH_BODIES", 1)
+    use_helpers_at_once(monkeypatch)
     job = LINKED.write(tmp_path / "job", tmp_path / "warc")
     local = Audited(job).findings
     monkeypatch.setattr(FolderStore, "is_remote", True)

@@ -65,7 +65,7 @@ def endless_job(tmp_path) -> str:
     job = Job(tmp_path / "job", roll_bytes=1)
     for number in range(3):
         capture = job.visit(f"/{number}", prose(number) * 200).capture
-    # Reading the last page blocks, by which time the helper processes have started.
+    # Reading the last page blocks.
     (job.folder / "archive" / capture.file).unlink()
     os.mkfifo(job.folder / "archive" / capture.file)
     return job.save()
@@ -87,13 +87,17 @@ def test_a_stopped_export_leaves_the_earlier_file_alone(endless_job, tmp_path, s
 
 
 SIGNAL_AT_A_BAD_MOMENT = """
-import multiprocessing.process, os, signal, sys, threading, time, weakref
+import os, signal, sys, threading, time, weakref
+
+def use_helpers_at_once(event, _):
+    if event == "open" and (mapping := sys.modules.get("crawlerproj.core.helpers.mapping")):
+        mapping.SECONDS_ALONE, mapping.BATCH_ITEMS = 0, 1
 
 def stop(*_):
     os.kill(os.getpid(), signal.SIGTERM)
 
-def between_two_forks(event, _):
-    if event == "os.fork" and multiprocessing.process._children:
+def as_a_helper_starts(event, _):
+    if event == "subprocess.Popen":
         threading.Thread(target=stop).start()  # Any thread may be the one that gets a signal.
         time.sleep(1)
 
@@ -103,17 +107,18 @@ def in_a_finaliser(event, arguments):
         weakref.finalize(set(), stop)
 
 def as_a_thread_starts(event, arguments):
-    if event == "thread.start" and multiprocessing.process._children:
+    if event == "thread.start":
         stop()
 
 start = threading.Thread.start
 threading.Thread.start = lambda thread: sys.audit("thread.start") or start(thread)
 sent = []
+sys.addaudithook(use_helpers_at_once)
 sys.addaudithook({moment})
 """
 
 
-@pytest.mark.parametrize("moment", ["between_two_forks", "in_a_finaliser", "as_a_thread_starts"])
+@pytest.mark.parametrize("moment", ["as_a_helper_starts", "in_a_finaliser", "as_a_thread_starts"])
 def test_a_stop_is_obeyed_at_any_moment(endless_job, tmp_path, moment):
     (tmp_path / "sitecustomize.py").write_text(SIGNAL_AT_A_BAD_MOMENT.format(moment=moment))
     arguments = "export", endless_job, "-O", tmp_path / "rows.jsonl", "--text", "-s", "PROCESSES=2"

@@ -8,17 +8,27 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count, islice
 from pathlib import Path
 
 import pytest
 import uvloop
 
+from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.helpers import process
 from crawlerproj.core.helpers.blocking import BlockingHelperPool
+from crawlerproj.core.helpers.mapping import map_in_order
 from crawlerproj.core.helpers.pool import HelperDied
 from tests.support import wait_until
-from tests.support.helper_calls import die_once, exit_unless_in, work
-from tests.support.pools import with_pool
+from tests.support.helper_calls import (
+    compute,
+    die_once,
+    exit_unless_in,
+    freeze_once,
+    work,
+    work_on_each,
+)
+from tests.support.pools import use_helpers_at_once, with_pool
 
 HERE = os.getpid()
 
@@ -86,7 +96,7 @@ def test_with_no_helpers_allowed_only_long_calls_leave():
 
 
 def test_an_idle_helper_ends(monkeypatch):
-    monkeypatch.setattr(process, "IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(process, "IDLE_SECONDS", 0.2)
 
     async def scenario(pool):
         helper = await pool.run(os.getpid, long=True)
@@ -94,6 +104,20 @@ def test_an_idle_helper_ends(monkeypatch):
             await asyncio.sleep(0.01)
         assert not is_running(helper)
         assert await pool.run(os.getpid, long=True) not in (HERE, helper)
+
+    with_pool(scenario, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere it takes many more checks")
+def test_a_frozen_helper_is_replaced_and_a_busy_one_is_not(monkeypatch, tmp_path):
+    monkeypatch.setattr(process, "IDLE_SECONDS", 0.3)
+
+    async def scenario(pool):
+        calls = [(freeze_once, tmp_path / "frozen"), (compute, 1.5)]
+        first, busy = await asyncio.gather(*(pool.run(*call, long=True) for call in calls))
+        frozen = int((tmp_path / "frozen").read_text())
+        assert first == busy and busy not in (HERE, frozen)
+        assert not is_running(frozen)
 
     with_pool(scenario, 1)
 
@@ -172,11 +196,28 @@ def test_a_helper_that_dies_as_it_starts_is_replaced(monkeypatch, tmp_path):
 
 def test_threads_share_a_blocking_pool():
     with closing(BlockingHelperPool(1)) as pool, ThreadPoolExecutor(4) as threads:
-        assert pool.run(os.getpid) == HERE
-        answers = list(threads.map(lambda n: pool.run(work, n, long=True), range(20)))
+        assert pool.submit(os.getpid).result() == HERE
+        answers = list(threads.map(lambda n: pool.submit(work, n, long=True).result(), range(20)))
     helper = answers[0][1]
     assert answers == [(n, helper) for n in range(20)]
     assert helper != HERE and not is_running(helper)
+
+
+def test_a_map_keeps_its_order_reads_little_ahead_and_leaves_no_helper(monkeypatch):
+    use_helpers_at_once(monkeypatch)
+    numbers = count()
+    with closing(map_in_order(work_on_each, ((-n, n) for n in numbers), abs, 3)) as results:
+        taken = list(islice(results, 100))
+    assert [(kept, value) for kept, (value, _) in taken] == [(-n, n) for n in range(100)]
+    assert next(numbers) < 130
+    helpers = {pid for _, (_, pid) in taken} - {HERE}
+    assert len(helpers) in (1, 2) and not any(map(is_running, helpers))
+
+
+def test_a_map_whose_helpers_keep_dying_ends_with_an_error(monkeypatch):
+    use_helpers_at_once(monkeypatch)
+    with pytest.raises(CrawlerError, match="a helper process was killed"):
+        list(map_in_order(exit_unless_in, [(None, 1)], abs, 2))
 
 
 PARENT = """
@@ -186,8 +227,8 @@ from tests.support.helper_calls import spin
 
 open(sys.argv[1], "a").write("ran")
 pool = BlockingHelperPool(1)
-print(pool.run(eval, "'scrapy' in __import__('sys').modules", long=True), flush=True)
-pool.run(spin, sys.argv[2], long=True)
+print(pool.submit(eval, "'scrapy' in __import__('sys').modules", long=True).result(), flush=True)
+pool.submit(spin, sys.argv[2], long=True).result()
 """
 
 

@@ -15,6 +15,7 @@ from crawlerproj.frontier.model import HostState, Purpose, State
 from tests.archive.samples import HTML, SITE, Job, prose
 from tests.export.exporting import exported
 from tests.support.cli import read_jsonl
+from tests.support.pools import use_helpers_at_once
 
 FULL = ["final_url", "depth", "referrer", "content_type", "content_hash"]
 FULL += ["duplicate_of", "near_duplicate_of"]
@@ -210,7 +211,8 @@ def test_options_that_do_not_go_together_are_refused(job, name, selection, messa
         export(job.save(), str(job.folder / name), Selection(**selection))
 
 
-def test_helper_processes_give_the_same_rows_in_the_same_order(job):
+def test_helper_processes_give_the_same_rows_in_the_same_order(job, monkeypatch):
+    use_helpers_at_once(monkeypatch)
     for number in range(12):
         job.visit(f"/{number}", f"<h1>{number}</h1><p>{prose(number % 10) * 80}")
     targets = [job.folder / "alone.jsonl", job.folder / "helped.jsonl"]

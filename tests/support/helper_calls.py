@@ -29,3 +29,21 @@ def spin(pid_file):
     """For hours, and without letting go of the interpreter lock."""
     Path(pid_file).write_text(f"{os.getpid()}\n")
     re.match("(a*)*b", "a" * 60)
+
+
+def freeze_once(marker):
+    if not Path(marker).exists():
+        Path(marker).write_text(str(os.getpid()))
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return os.getpid()
+
+
+def compute(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        pass
+    return os.getpid()
+
+
+def work_on_each(values):
+    return [work(value) for value in values]

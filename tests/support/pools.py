@@ -1,9 +1,10 @@
-"""Running a scenario with a pool of helper processes."""
+"""Making tests use helper processes."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+from crawlerproj.core.helpers import mapping
 from crawlerproj.core.helpers.pool import HelperPool
 
 
@@ -16,3 +17,9 @@ def with_pool(scenario, max_helpers, run=asyncio.run):
 
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(run, main()).result()
+
+
+def use_helpers_at_once(monkeypatch):
+    """Make even a tiny export or audit send its pages to helpers."""
+    monkeypatch.setattr(mapping, "SECONDS_ALONE", 0)
+    monkeypatch.setattr(mapping, "BATCH_ITEMS", 1)

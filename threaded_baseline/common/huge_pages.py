@@ -17,7 +17,7 @@ def read_page_of_any_size(reply: Reply, html: bytes) -> Document | None:
     if len(html) <= HUGE_PAGE_BYTES:
         return content.document
     try:
-        return _HELPERS.run(_document_of, content, long=True)
+        return _HELPERS.submit(_document_of, content, long=True).result()
     except HelperDied as error:
         raise failure(FailureKind.PARSE, str(error), status=reply.status) from error
 

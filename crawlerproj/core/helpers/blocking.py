@@ -3,6 +3,8 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple, TypeVar, TypeVarTuple
 
 from crawlerproj.core.helpers.pool import HelperPool
@@ -20,28 +22,27 @@ class _Running(NamedTuple):
 class BlockingHelperPool:
     """A `HelperPool` on an event loop of its own, whose thread starts with the first call."""
 
-    def __init__(self, max_helpers: int) -> None:
-        self._max_helpers = max_helpers
+    def __init__(self, max_helpers: int, *, long_calls_a_helper: int = 1) -> None:
+        self._new_pool = partial(HelperPool, max_helpers, long_calls_a_helper=long_calls_a_helper)
         self._lock = threading.Lock()
         self._running: _Running | None = None
 
-    def run(
+    def submit(
         self,
         function: Callable[[*_Arguments], _Result],
         *arguments: *_Arguments,
         long: bool = False,
-    ) -> _Result:
-        """As `HelperPool.run`. Any number of threads may call it at once."""
+    ) -> Future[_Result]:
+        """Begin a `HelperPool.run`. Any number of threads may call it at once."""
         with self._lock:
             # A fork leaves the thread behind.
             if self._running is None or not self._running.thread.is_alive():
                 loop = asyncio.new_event_loop()
                 thread = threading.Thread(target=_run_loop, args=(loop,), daemon=True)
                 thread.start()
-                self._running = _Running(HelperPool(self._max_helpers), loop, thread)
+                self._running = _Running(self._new_pool(), loop, thread)
             pool, loop, _ = self._running
-            call = asyncio.run_coroutine_threadsafe(pool.run(function, *arguments, long=long), loop)
-        return call.result()
+            return asyncio.run_coroutine_threadsafe(pool.run(function, *arguments, long=long), loop)
 
     def close(self) -> None:
         """End the helpers and the thread, and cancel the calls that are under way."""

@@ -23,7 +23,7 @@ _MAX_FAILED_STARTS = 3
 
 
 class HelperDied(Exception):
-    """A call was running in each of two helpers when they died."""
+    """A call was running in each of two helpers when they died or froze."""
 
 
 class HelperPool:
@@ -34,9 +34,13 @@ class HelperPool:
     it must be pure and importable, and its arguments, result and errors must pickle.
     """
 
-    def __init__(self, max_helpers: int) -> None:
-        """With no helpers allowed, one still starts for long calls."""
+    def __init__(self, max_helpers: int, *, long_calls_a_helper: int = 1) -> None:
+        """With no helpers allowed, one still starts for long calls.
+
+        Nothing is queued behind a long call, unless `long_calls_a_helper` allows more than one.
+        """
         self.max_helpers = max_helpers
+        self._long_calls_a_helper = long_calls_a_helper
         self._helpers: list[Helper] = []
         self._waiting: deque[Call] = deque()
         self._waiting_long: deque[Call] = deque()
@@ -57,7 +61,8 @@ class HelperPool:
         """`long` says that the call could hold up the event loop, so it never runs there.
 
         A thread would not do for that: one regular expression can keep the interpreter lock for
-        seconds. If a helper dies its calls are run again, and one that kills two raises HelperDied.
+        seconds. If a helper dies or freezes, its calls are run again. One that does this to two
+        helpers raises HelperDied.
         """
         if not (long or (self._helpers and self._all_work.sustained and self.max_helpers)):
             return self._run_here(function, *arguments)
@@ -105,8 +110,15 @@ class HelperPool:
                 call.settle(error=error)
 
     def _helper_with_room(self) -> Helper | None:
-        with_room = filter(_has_room, self._helpers)
+        with_room = filter(self._has_room, self._helpers)
         return min(with_room, key=lambda each: len(each.batches), default=None)
+
+    def _has_room(self, helper: Helper) -> bool:
+        batches = helper.batches
+        if not batches:
+            return helper.ready
+        most = self._long_calls_a_helper if batches[-1][0].long else _BATCHES_A_HELPER
+        return helper.warm and len(batches) < most
 
     def _run_here(
         self, function: Callable[[*_Arguments], _Result], *arguments: *_Arguments
@@ -164,13 +176,6 @@ class _Workload:
         self.sustained = self._seconds >= SUSTAINED_SHARE * (now - self._since)
         self._seconds, self._since = 0.0, now
         return self.sustained
-
-
-def _has_room(helper: Helper) -> bool:
-    batches = helper.batches
-    if not batches:
-        return helper.ready
-    return helper.warm and len(batches) < _BATCHES_A_HELPER and not batches[-1][0].long
 
 
 def _take(waiting: deque[Call], most: int) -> list[Call]:

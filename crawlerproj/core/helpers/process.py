@@ -15,6 +15,9 @@ from typing import Any, cast
 from crawlerproj.core.helpers import child
 
 IDLE_SECONDS = 5.0
+"""How often a helper is checked."""
+# Where /proc does not show that a helper is at work, only a long silence says that it is not.
+_CHECKS_UNTIL_FROZEN = 2 if Path("/proc/self/stat").exists() else 120
 _SOCKET_BUFFER_BYTES = 1024 * 1024
 
 
@@ -24,7 +27,7 @@ class Call:
     arguments: tuple[Any, ...]
     outcome: asyncio.Future[Any]
     long: bool
-    """It must not run on the event loop, and nothing is queued behind it."""
+    """It must not run on the event loop."""
     helpers_killed: int = 0
 
     def settle(self, result: object = None, error: BaseException | None = None) -> None:
@@ -37,7 +40,7 @@ class Call:
 
 
 class Helper(asyncio.Protocol):
-    """It ends by itself once it has had no call for a while.
+    """It is ended once it has had no call for a while, or has one and makes no progress.
 
     `on_answer` gets the seconds of ordinary work that it has just done, and 0 when it gets ready.
     `on_exit` gets the helper, whose `batches` are then those that it left unanswered.
@@ -55,11 +58,13 @@ class Helper(asyncio.Protocol):
         self._received = bytearray()
         self._transport: asyncio.Transport | None = None
         self._used = True
+        self._cpu_time = ""
+        self._checks_without_progress = 0
         self._stopped = False
         self._process, ours = _spawn()
         self._loop = loop = asyncio.get_running_loop()
         self._connecting = loop.create_task(loop.create_unix_connection(lambda: self, sock=ours))
-        self._idle_check = loop.call_later(IDLE_SECONDS, self._stop_if_idle)
+        self._next_check = loop.call_later(IDLE_SECONDS, self._check)
 
     def send(self, batch: list[Call]) -> None:
         """A batch costs one pickle and one wake-up each way, which is most of a call's cost."""
@@ -80,7 +85,7 @@ class Helper(asyncio.Protocol):
         if self._stopped:
             return
         self._stopped = True
-        self._idle_check.cancel()
+        self._next_check.cancel()
         self._process.kill()
         self._process.wait()
         if self._transport is None:
@@ -98,6 +103,7 @@ class Helper(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         received, start, worked = self._received, child.HEAD.size, 0.0
         received += data
+        self._checks_without_progress = 0
         while len(received) >= start:
             length, seconds = child.HEAD.unpack_from(received)
             if len(received) < start + length:
@@ -130,12 +136,26 @@ class Helper(asyncio.Protocol):
             for call in batch:
                 self.send([call])
 
-    def _stop_if_idle(self) -> None:
-        if self._used or self.batches or not self.ready:
-            self._used = False
-            self._idle_check = self._loop.call_later(IDLE_SECONDS, self._stop_if_idle)
-        else:
+    def _check(self) -> None:
+        """End a helper that is idle, or frozen, as by SIGSTOP or a deadlock."""
+        cpu_time = _cpu_time(self._process.pid)
+        is_awaited = bool(self.batches) or not self.ready
+        is_stuck = is_awaited and cpu_time == self._cpu_time
+        self._checks_without_progress = self._checks_without_progress + 1 if is_stuck else 0
+        if self._checks_without_progress >= _CHECKS_UNTIL_FROZEN or not (is_awaited or self._used):
             self.stop()
+        else:
+            self._cpu_time, self._used = cpu_time, False
+            self._next_check = self._loop.call_later(IDLE_SECONDS, self._check)
+
+
+def _cpu_time(pid: int) -> str:
+    """Return a text that changes whenever the process has run, or "" if the system has none."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return ""
+    return " ".join(fields[11:13])
 
 
 def _spawn() -> tuple[subprocess.Popen[bytes], socket.socket]:
