@@ -2,25 +2,21 @@
 
 import codecs
 import io
-import json
 import logging
-import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
 
-from w3lib.encoding import html_encoding
-
 logger = logging.getLogger(__name__)
 
 MAX_LINE_LENGTH = 64 * 1024 * 1024
+SAMPLE_BYTES = 4 * 1024 * 1024
+"""How much of a file decides its encoding. The rest is streamed."""
 
 _BLOCK_BYTES = 32 * 1024
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 # Joined files have byte order marks within, DOS ends a file with Ctrl-Z, and a crash leaves NULs.
 _PADDING = "\ufeff\x1a\0"
-_LETTERS_TO_GO_BY = 4
-"""With fewer outside ASCII, Windows-1252 is likelier than whatever they suggest."""
-_LINE_NOT_IN_UTF_8 = re.compile(r"(?<![^\r\n])[^\r\n\udc80-\udcff]*+[\udc80-\udcff][^\r\n]*+")
 
 
 class UnreadableFileError(Exception):
@@ -28,11 +24,7 @@ class UnreadableFileError(Exception):
 
 
 def read_lines(file: BinaryIO) -> Iterator[str]:
-    """Streamed, and without their line ends."""
-    return chain.from_iterable(_lines_by_block(file))
-
-
-def _lines_by_block(file: BinaryIO) -> Iterator[list[str]]:
+    """Yield the file's lines, without their line ends. Raises `UnreadableFileError`."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     unfinished = ""
     for text in _decoded_blocks(file):
@@ -41,34 +33,33 @@ def _lines_by_block(file: BinaryIO) -> Iterator[list[str]]:
         *lines, unfinished = (unfinished + newlines.decode(text)).split("\n")
         if len(unfinished) > MAX_LINE_LENGTH:
             raise UnreadableFileError(f"it has a line of over {MAX_LINE_LENGTH >> 20} MiB")
-        yield lines
-    yield [unfinished]
+        yield from lines
+    yield unfinished
 
 
 def _decoded_blocks(file: BinaryIO) -> Iterator[str]:
-    blocks = iter(lambda: file.read(_BLOCK_BYTES) + file.readline(MAX_LINE_LENGTH), b"")
-    first = next(blocks, b"")
-    # Unlike a browser, json knows UTF-16 and UTF-32 without a byte order mark too.
-    unicode_form = json.detect_encoding(first)
-    if unicode_form.startswith("utf-8"):
-        return map(_decode_as_a_browser_would, chain([first], blocks))
-    return codecs.iterdecode(chain([first], blocks), unicode_form, "replace")
+    sample = file.read(SAMPLE_BYTES) + file.readline(MAX_LINE_LENGTH)
+    # In UTF-16, a line's end can be cut in half.
+    encoding = _encoding_of(sample.removesuffix(b"\n") if len(sample) % 2 else sample)
+    rest = iter(lambda: file.read(_BLOCK_BYTES) + file.readline(MAX_LINE_LENGTH), b"")
+    try:
+        yield from codecs.iterdecode(chain([sample], rest), encoding)
+    except UnicodeDecodeError:
+        raise UnreadableFileError(
+            "its encoding changes part of the way; save it as UTF-8"
+        ) from None
+    if not encoding.startswith("utf"):
+        logger.warning(
+            "A file is not in UTF-8, and was read as Western European text. If its URLs have "
+            "other letters, save it as UTF-8."
+        )
 
 
-def _decode_as_a_browser_would(block: bytes) -> str:
-    """Lists get joined, so a line in UTF-8 stays as it is beside lines that are not."""
-    text = block.decode("utf-8", "surrogateescape")
-    if block.isascii() or not (others := _LINE_NOT_IN_UTF_8.findall(text)):
-        return text
-    # Without "<", no text in the file passes for a <meta> tag.
-    sample = _as_stored("\n".join([*others, ""])).replace(b"<", b" ")
-    has_letters = sum(byte > 127 for byte in sample) >= _LETTERS_TO_GO_BY
-    encoding = html_encoding(None, sample) if has_letters else "cp1252"
-    logger.info("Some lines of a file are not in UTF-8, and are read as %s", encoding)
-    return _LINE_NOT_IN_UTF_8.sub(
-        lambda line: _as_stored(line[0]).decode(encoding, "replace"), text
+def _encoding_of(sample: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # No chunk is scored as prose. URLs are none, and would make sound UTF-8 lose to a wrong guess.
+    matches = from_bytes(
+        sample, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
-
-
-def _as_stored(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
+    return matches[0].encoding

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from crawlerproj.core.errors import UsageError
-from crawlerproj.core.text_file import read_lines
+from crawlerproj.core.text_file import UnreadableFileError, read_lines
 from crawlerproj.core.urls import hostname, repair
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def read_cookies_file(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
     Raises UsageError, whose text never holds a part of the file: cookies are passwords.
     """
     cookies, expired = [], 0
-    for number, line in enumerate(read_lines(io.BytesIO(_read(path))), 1):
+    for number, line in enumerate(_lines_of(path), 1):
         line = line.strip().removeprefix(_HTTP_ONLY)
         if not line or line.startswith("#"):
             continue
@@ -56,15 +56,15 @@ def read_cookies_file(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
     return cookies
 
 
-def _read(path: str | os.PathLike[str]) -> bytes:
+def _lines_of(path: str | os.PathLike[str]) -> list[str]:
     try:
         with Path(os.path.expanduser(path)).open("rb") as file:  # noqa: PTH111
             data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise _refusal(path, error.strerror or "it cannot be opened") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise _refusal(path, f"it is over {MAX_FILE_BYTES >> 20} MiB")
-    return data
+        if len(data) > MAX_FILE_BYTES:
+            raise UnreadableFileError(f"it is over {MAX_FILE_BYTES >> 20} MiB")
+        return list(read_lines(io.BytesIO(data)))
+    except (OSError, UnreadableFileError) as error:
+        raise _refusal(path, getattr(error, "strerror", None) or str(error)) from None
 
 
 def _refusal(path: str | os.PathLike[str], reason: str) -> UsageError:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from crawlerproj.core import text_file
 from crawlerproj.core.errors import UsageError
 from crawlerproj.seeds.url_list import read_url_list
 
@@ -121,21 +122,29 @@ def test_tables(read, text, entries):
     ("codec", "word"),
     [
         *((codec, "café") for codec in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
-        ("utf-16-le", "l’été/главная"),
-        ("utf-16-be", "日本語/€"),
+        ("utf-16", "l’été/главная/日本語"),
+        *(("utf-8", word) for word in ("€5", "łódź/książki", "👨‍🔧", "?charset=koi8-r&é")),
         ("cp1252", "café"),
         ("cp1252", "müller"),
         ("cp1252", "naïve"),
         ("cp1252", "œuvre"),
         ("cp1252", "año/niño"),
-        ("cp1250", "łódź/książki"),
-        ("cp1251", "главная/страница"),
-        ("cp932", "日本語のページ"),
     ],
 )
 def test_encodings(read, codec, word):
     entries = [A] * 300 + [f"{B}/{word}"]
     assert read("\r\n".join(entries).encode(codec)) == entries
+    assert read(entries[-1].encode(codec)) == entries[-1:]
+
+
+@pytest.mark.parametrize(
+    ("codec", "name"), [("cp1250", "Łódź"), ("cp1251", "Главная"), ("cp932", "日本語、ページ")]
+)
+def test_a_table_in_another_code_page_gives_its_urls_and_a_warning(read, caplog, codec, name):
+    table = f"name,url\n{name},{A}\n{name},{B}\n"
+    assert (read(table), caplog.text) == ([A, B], "")
+    assert read(table.encode(codec)) == [A, B]
+    assert "save it as UTF-8" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -170,16 +179,20 @@ def test_the_first_letter_outside_ascii_may_come_late(read):
         assert read("\r\n".join(entries).encode(codec)) == entries
 
 
-def test_lines_in_utf_8_and_windows_1252_may_alternate(read):
-    entries = [f"{B}/café", f"{B}/müller", f"{B}/日本語", f"{B}/crème"]
-    lines = map(str.encode, entries, ["utf-8", "cp1252"] * 2)
-    assert read(b"\r\n".join(lines)) == entries
+@pytest.mark.parametrize("codec", ["utf-8", "cp1252", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("sample_bytes", range(100, 104))
+def test_a_list_may_be_longer_than_the_sample(read, monkeypatch, codec, sample_bytes):
+    monkeypatch.setattr(text_file, "SAMPLE_BYTES", sample_bytes)
+    entries = [f"{B}/{'é' * length}" for length in range(300)]
+    assert read("\r\n".join(entries).encode(codec)) == entries
 
 
-def test_a_long_utf_8_list_may_go_on_in_windows_1252(read):
-    entries = [f"{B}/café"] + [A] * 5000
-    content = "\n".join(entries).encode() + f"\n{B}/crème".encode("cp1252")
-    assert read(content) == [*entries, f"{B}/crème"]
+def test_a_list_whose_encoding_changes_after_the_sample(read, monkeypatch):
+    monkeypatch.setattr(text_file, "SAMPLE_BYTES", 100)
+    start, last = f"{A}\n".encode() * 20, f"{B}/crème"
+    assert read(start + last.encode())[-1] == last
+    with pytest.raises(UsageError, match=r"encoding changes.*save it as UTF-8"):
+        read(start + last.encode("cp1252"))
 
 
 def zipped(files):
@@ -255,7 +268,7 @@ def test_a_million_lines_stream_from_standard_input(monkeypatch):
     stream = io.BytesIO(f"{A}\n".encode() * 1_000_000)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(stream))
     assert list(islice(read_url_list("-"), 1000)) == [A] * 1000
-    assert stream.tell() < 100_000
+    assert stream.tell() < 2 * text_file.SAMPLE_BYTES
 
 
 PIECES = [piece.encode() for piece in (*',;|\t\n\r"# \0', "\n", A, "a.test", "url", "Title")]

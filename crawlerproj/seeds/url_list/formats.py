@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 _XML = re.compile(r"\s*+<(?:\?xml|(?:\w+:)?(?:urlset|sitemapindex|rss|feed)[\s>])", re.IGNORECASE)
 _NO_LIST = {
     "a PDF or rich text": re.compile(r"\A(?:%PDF-|\{\\rtf)"),
-    "a binary file": re.compile(r"[\x01-\x08]|\ufffd{3}|\A.PNG\n"),
+    "a binary file": re.compile(r"[\x01-\x08\x0e-\x19]|\A.PNG\n"),
     "HTML or JSON": re.compile(r'\A\s*+(?:<!doctype|<html|\[\s*+["{\]]|\{\s*+")', re.IGNORECASE),
 }
 
