@@ -19,9 +19,9 @@ from crawlerproj.core.output import printable
 from crawlerproj.core.parser import Reference
 from crawlerproj.export.duplicates import has_content
 from crawlerproj.frontier.codec import decode_capture, encode_capture
+from crawlerproj.frontier.jobs import outcome_text, route_from
 from crawlerproj.frontier.model import Purpose, Record, Visit
 from crawlerproj.frontier.protocol import JobReader
-from crawlerproj.frontier.routes import outcome_text, route_from
 
 UNCHECKED_LISTED = 10_000
 """For each reason. A site can link to other hosts millions of times."""

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.failures import FailureKind, failure
 from crawlerproj.core.output import to_json
 from crawlerproj.core.urls import hostname, redact, repair
 from crawlerproj.frontier.keys import entry_key, page_key, sitemap_key
@@ -74,7 +76,7 @@ def find(reader: JobReader, url: str) -> Record | None:
 
 
 def redirect_targets(reader: JobReader, visit: Visit | None) -> Iterator[Record]:
-    """The records that a visit's redirects lead through, in order."""
+    """Yield the records that a visit's redirects lead through, up to one past the hop limit."""
     for _ in range(MAX_HOPS + 1):
         if visit is None or visit.location is None or visit.next_key is None:
             return
@@ -88,6 +90,38 @@ def redirect_targets(reader: JobReader, visit: Visit | None) -> Iterator[Record]
 def final_record(reader: JobReader, record: Record) -> Record:
     """Where a record's redirects end, or the record itself."""
     return [record, *redirect_targets(reader, record.visit)][-1]
+
+
+@dataclass(frozen=True, slots=True)
+class RedirectChain:
+    stops: list[Record]
+    """The record itself, then each redirect's target."""
+    loop: str | None = None
+    """The error of a chain without end.
+
+    A crawl can miss such a loop: if links led to each of its URLs, every hop is a plain 3xx row.
+    """
+
+
+def route_from(reader: JobReader, record: Record) -> RedirectChain:
+    """Return the record's redirects, as far as they go without a loop."""
+    stops = [record]
+    for target in redirect_targets(reader, record.visit):
+        is_repeat = any(stop.link.key == target.link.key for stop in stops)
+        if is_repeat or len(stops) > MAX_HOPS:
+            why = f"back to {target.link.url} again" if is_repeat else f"more than {MAX_HOPS} hops"
+            return RedirectChain(stops, failure(FailureKind.REDIRECT_LOOP, why).text)
+        stops.append(target)
+    return RedirectChain(stops)
+
+
+def outcome_text(record: Record) -> str:
+    """Say in a few words what became of one URL."""
+    if record.skip_reason is not None:
+        return f"Skipped: {record.skip_reason}"
+    if record.visit is None:
+        return "Waiting"
+    return record.visit.error or f"HTTP {record.visit.status}"
 
 
 def json_rows(record: Record) -> Iterator[str]:

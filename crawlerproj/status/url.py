@@ -6,10 +6,9 @@ from typing import Any
 from crawlerproj.core.canonical import canonical
 from crawlerproj.core.summary import summary_line
 from crawlerproj.core.urls import hostname, redact, repair
-from crawlerproj.frontier.jobs import find, rows
+from crawlerproj.frontier.jobs import find, outcome_text, route_from, rows
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import JobReader
-from crawlerproj.frontier.routes import outcome_text, route_from
 from crawlerproj.status.job import FORMAT_VERSION, hold_of, hold_text, moment_text
 from crawlerproj.steering.state import read_steering
 
