@@ -1,4 +1,4 @@
-"""The site that the stored jobs of `jobs-format-*.tar.gz` crawled, and their commands.
+"""The site that the stored jobs of `jobs-format-1.tar.gz` crawled, and their commands.
 
 It is served as a proxy, so that its URLs have no port and stay the same from run to run.
 """
