@@ -28,6 +28,13 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast and not any(ip in block for block in _SPECIAL)
 
 
+def is_loopback(host: str) -> bool:
+    """Say whether a name or address always means this machine, whatever a name server says."""
+    if ip := parse_address(host):
+        return ip.is_loopback
+    return host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
 def public_addresses(host: str, addresses: list[str]) -> list[str]:
     """Those of a host's addresses that may be connected to. Raises `FetchError` if none may."""
     if public := [address for address in addresses if is_public(address)]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from crawlerproj.core.domains import is_ip_address, is_public_suffix, registered_domain
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import hostname, request_target
+from crawlerproj.http.addresses import is_loopback
 
 MAX_COOKIE_BYTES = 4096
 MAX_COOKIES_PER_HOST = 50
@@ -111,12 +112,13 @@ def _domains_of(host: str) -> list[str]:
 
 
 def _sent_to(url: str, host: str, cookies: list[_Cookie]) -> list[_Cookie]:
-    path, secure, now = _path(url), url.startswith("https:"), time.time()
+    path, is_https, now = _path(url), url.startswith("https:"), time.time()
     return [
         cookie
         for cookie in cookies
         if cookie.expires > now
-        and (secure or not cookie.secure)
+        # Browsers trust plain http that does not leave the machine.
+        and (is_https or not cookie.secure or is_loopback(host))
         and (cookie.domain == host or not cookie.host_only)
         and _covers(cookie.path, path)
     ]

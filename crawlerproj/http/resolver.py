@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
 from crawlerproj.core.failures import FetchError, connection_error
-from crawlerproj.http.addresses import parse_address
+from crawlerproj.http.addresses import is_loopback, parse_address
 from crawlerproj.http.faults import check_descriptors
 
 FOUND_SECONDS = 300.0
@@ -84,7 +84,7 @@ class Resolver:
 
     def answered_names(self) -> list[str]:
         """A few. The oldest are the least likely to be in the name server's own cache."""
-        names = (name for name in self._cache if not _is_local(name))
+        names = (name for name in self._cache if not is_loopback(name))
         return list(islice(names, 3))
 
     async def ask_again(self, host: str, timeout: float) -> None:
@@ -135,18 +135,13 @@ class Resolver:
         flight.outcome = outcome
         flight.ended.set()
         if isinstance(outcome, list):
-            self.answers += not _is_local(host)
+            self.answers += not is_loopback(host)
             seconds = FOUND_SECONDS if outcome else NOT_FOUND_SECONDS
             self._cache[host] = (time.monotonic() + seconds, outcome)
             self._cache.move_to_end(host)
             if len(self._cache) > MAX_NAMES:
                 self._cache.popitem(last=False)
         self._start_queued()
-
-
-def _is_local(host: str) -> bool:
-    """Such a name is answered without a name server."""
-    return host.rstrip(".").rpartition(".")[2] == "localhost"
 
 
 def _alternate_families(addresses: list[str]) -> list[str]:

@@ -50,6 +50,19 @@ def test_where_it_is_sent(line, url, sent):
     assert jar_with(line).header(url) == ("a=1" if sent else None)
 
 
+@pytest.mark.parametrize(
+    ("host", "sent"),
+    [
+        *((host, True) for host in ("localhost:8000", "app.localhost", "127.0.0.2", "[::1]")),
+        *((host, False) for host in ("localhost.a.test", "127.0.0.1.a.test", "192.168.0.1")),
+    ],
+)
+def test_a_secure_cookie_goes_over_plain_http_only_to_this_machine(host, sent):
+    jar, url = cookies.CookieJar(), f"http://{host}/"
+    jar.store_lines(url, ["a=1; Secure"])
+    assert jar.header(url) == ("a=1" if sent else None)
+
+
 def test_a_cookie_expires_in_the_jar(monkeypatch):
     jar = jar_with("a=1; Max-Age=60", "b=2")
     later = cookies.time.time() + 61
