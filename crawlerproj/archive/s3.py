@@ -1,5 +1,7 @@
 """WARC files as objects in an S3 bucket."""
 
+import base64
+import hashlib
 import logging
 import secrets
 import shutil
@@ -72,23 +74,15 @@ class S3Store:
         self._client = _connect(options)
 
     def prepare(self) -> None:
-        probe = self._address(f".write-check-{secrets.token_hex(4)}")
+        probe = f".write-check-{secrets.token_hex(4)}"
         _persist(
-            f"write the archive in {self._location}",
-            lambda: self._client.put_object(**probe, Body=b""),
-            BRIEF_WAITS,
+            f"write the archive in {self._location}", lambda: self._put(probe, b""), BRIEF_WAITS
         )
         with suppress(Exception):  # A crawl does not need the right to delete.
-            self._client.delete_object(**probe)
+            self._client.delete_object(**self._address(probe))
 
     def append(self, file: str, data: bytes) -> None:
-        _persist(
-            f"upload {self._location}{file}",
-            lambda: self._client.put_object(
-                **self._address(file), Body=data, ContentType="application/gzip"
-            ),
-            UPLOAD_WAITS,
-        )
+        _persist(f"upload {self._location}{file}", lambda: self._put(file, data), UPLOAD_WAITS)
 
     def finish(self) -> None:
         """An object is whole from the moment that it exists."""
@@ -116,6 +110,16 @@ class S3Store:
 
     def close(self) -> None:
         self._client.close()
+
+    def _put(self, file: str, data: bytes) -> None:
+        # A bucket with Object Lock requires a checksum, and this is the one that all stores know.
+        digest = hashlib.md5(data, usedforsecurity=False).digest()
+        self._client.put_object(
+            **self._address(file),
+            Body=data,
+            ContentType="application/gzip",
+            ContentMD5=base64.b64encode(digest).decode(),
+        )
 
     def _address(self, file: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + file}

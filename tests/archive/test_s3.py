@@ -1,3 +1,5 @@
+import base64
+import hashlib
 from dataclasses import replace
 
 import pytest
@@ -29,10 +31,15 @@ def test_pages_go_to_a_real_bucket_and_come_back(s3, tmp_path, monkeypatch):  # 
         ArchiveWriter(location, s3=replace(s3.options, secret_access_key="wrong"))
 
 
-def test_an_upload_carries_no_checksum_that_was_not_asked_for(flaky_bucket):
+def test_uploads_carry_the_checksum_that_object_lock_needs_and_no_other(flaky_bucket):
     site, writer = flaky_bucket(200)
     writer.write([exchange()], {})
-    sent = site.log[-1].headers
+    probe, upload = (request for request in site.log if request.method == "PUT")
+    for request in (probe, upload):
+        assert (
+            base64.b64decode(request.headers["content-md5"]) == hashlib.md5(request.body).digest()
+        )
+    sent = upload.headers
     assert [name for name in sent if "checksum" in name or "trailer" in name] == []
     assert "content-encoding" not in sent
 
