@@ -27,6 +27,12 @@ class Address:
     options: dict[str, Any] = field(repr=False)
     """Arguments that suit each of redis-py's clients."""
 
+    def cluster_options(self) -> dict[str, Any]:
+        """Return the options for a cluster client. It cannot select a database, even on Valkey."""
+        if self.database:
+            raise UsageError(f"{self.label} is on a cluster, where a job must be in database 0")
+        return self.options
+
 
 def parse_address(url: str) -> Address:
     """No message quotes the URL: in a malformed one, any part may be the password."""

@@ -63,7 +63,7 @@ class BlockingConnection:
         except ResponseError:
             return single
         single.close()
-        return RedisCluster(retry=Retry(NoBackoff(), 1), **options)
+        return RedisCluster(retry=Retry(NoBackoff(), 1), **self._address.cluster_options())
 
 
 def _send(client: Redis | RedisCluster, commands: Sequence[Command]) -> list[Any]:

@@ -120,4 +120,4 @@ class Connection:
             raise
         await single.aclose()
         # The cluster client looks for a node's successor only as part of a retry of its own.
-        return RedisCluster(retry=Retry(NoBackoff(), 1), **options)
+        return RedisCluster(retry=Retry(NoBackoff(), 1), **self._address.cluster_options())

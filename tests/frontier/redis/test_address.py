@@ -11,6 +11,7 @@ from crawlerproj.frontier.redis import RedisFrontier, RedisReader
 from crawlerproj.frontier.redis.address import parse_address
 from tests.frontier.backends import link, names
 from tests.support import free_ports
+from tests.support.redis import RedisCluster
 
 
 @pytest.mark.parametrize(
@@ -67,6 +68,16 @@ def test_a_password_is_used_and_never_shown(own_redis, job_on, caplog):
                 attempt()
             assert str(caught.value) == f"Redis at {bare} wants another user name or password"
     assert "secret" not in caplog.text
+
+
+def test_a_database_number_on_a_cluster_is_refused(own_redis, job_on):
+    # Valkey 9 lets a cluster's node select a database. To stand in for it, this one says OK too.
+    renames = ("--rename-command", "SELECT", "", "--rename-command", "WATCH", "SELECT")
+    cluster = own_redis(*renames, kind=RedisCluster)
+    url = cluster.url().replace("/0?", "/3?")
+    for attempt in (job_on(cluster, url).start, lambda: RedisReader(url)):
+        with pytest.raises(UsageError, match="on a cluster, where a job must be in database 0"):
+            attempt()
 
 
 def test_tls_checks_the_server_and_can_identify_the_worker(own_redis, job_on, tmp_path):
