@@ -249,6 +249,32 @@ def test_workbooks(read, workbook, caplog):
         read(workbook([["Home"]]))
 
 
+def edited(workbook, old, new, **more_files):
+    with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
+        files = {name: archive.read(name).decode() for name in archive.namelist()}
+    return zipped({name: text.replace(old, new) for name, text in files.items()} | more_files)
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_left_out(read, caplog, state):
+    assert read(edited(xlsx([[A]], [[B]]), 'name="S1"', f'name="S1" state="{state}"')) == [B]
+    assert "'S1' is hidden" in caplog.text
+
+
+@pytest.mark.parametrize(("number_format", "value"), [(14, "-1e15"), (46, "1709251200000")])
+def test_a_date_out_of_range(read, capfd, number_format, value):
+    def workbook(styles_name):
+        styles = f'<styleSheet><cellXfs><xf numFmtId="{number_format}"/></cellXfs></styleSheet>'
+        cells = '<c t="inlineStr"><is><t>date</t></is></c>', f'<c s="0"><v>{value}</v></c>'
+        return edited(xlsx([[A, "date"], [B, "date"]]), *cells, **{styles_name: styles})
+
+    assert read(workbook("xl/styles.xml")) == [A, B]
+    assert "panic" not in capfd.readouterr().err
+    # Styles that are read all the same, as those of an .xls are.
+    with pytest.raises(UsageError, match="out of range; save it as CSV"):
+        read(workbook("xl/Styles.xml"))
+
+
 def test_missing_file_and_folder(tmp_path):
     with pytest.raises(UsageError, match=r"missing\.txt: No such file"):
         list(read_url_list(str(tmp_path / "missing.txt")))

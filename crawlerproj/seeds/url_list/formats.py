@@ -39,16 +39,27 @@ def read_lists(file: io.BufferedReader) -> list[Iterable[str]]:
 
 
 def _sheets(data: bytes) -> list[Iterable[str]]:
-    """Each sheet that holds a URL, with tabs between its cells."""
-    from python_calamine import CalamineError, load_workbook
+    """Return each visible sheet that holds a URL, as lines with tabs between the cells."""
+    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
+    # Without its styles, no number in an .xlsx is a date. Calamine panics at one far out of range.
+    unstyled = data.replace(b"xl/styles.xml", b"xl/unused.xml")
     try:
-        book = load_workbook(io.BytesIO(data))
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        book = load_workbook(io.BytesIO(unstyled))
+        sheets = {}
+        for sheet in book.sheets_metadata:
+            if sheet.visible == SheetVisibleEnum.Visible:
+                sheets[sheet.name] = book.get_sheet_by_name(sheet.name).to_python()
+            else:
+                logger.warning("The sheet %r is hidden, and is left out", sheet.name)
     except CalamineError:
         raise UnreadableFileError(
             "it is no spreadsheet that can be opened; unpack it, or save it as CSV"
         ) from None
+    except BaseException as error:  # A Rust panic is no `Exception`, and its class has no module.
+        if type(error).__name__ not in ("PanicException", "OverflowError"):
+            raise
+        raise UnreadableFileError("a cell is damaged or out of range; save it as CSV") from None
     lists: list[Iterable[str]] = []
     for name, rows in sheets.items():
         if any(isinstance(cell, str) and ("://" in cell or is_url(cell)) for cell in chain(*rows)):
