@@ -5,11 +5,11 @@ import zlib
 
 import brotli
 import pytest
-from backports import zstd
 
 from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reply import Reply
 from crawlerproj.http.content_coding import decode_body
+from tests.archive.samples import zstd
 
 TEXT = random.Random(0).randbytes(150_000).hex().encode()
 CODINGS = [
