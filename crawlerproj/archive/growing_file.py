@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crawlerproj.archive.records import GZIP_WBITS
+from crawlerproj.core.disk import sync_to_disk
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class GrowingFile:
         rest = memoryview(data)
         while rest:
             rest = rest[self._stream.write(rest) :]
-        os.fsync(self._stream)
+        sync_to_disk(self._stream.fileno())
         self._safe_bytes += len(data)
         if self._safe_bytes - self._checkpoint >= _CHECKPOINT_BYTES:
             # Not synced: an older or empty marker only makes a repair read more.
@@ -99,13 +100,13 @@ def _seal(stream: BinaryIO, path: Path, marker: Path, length: int) -> None:
         path.unlink(missing_ok=True)
     elif os.fstat(stream.fileno()).st_size > length:
         stream.truncate(length)
-        os.fsync(stream)
+        sync_to_disk(stream.fileno())
     marker.unlink(missing_ok=True)
 
 
 def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_to_disk(descriptor)
     finally:
         os.close(descriptor)

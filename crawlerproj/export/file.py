@@ -1,6 +1,5 @@
 """A file that takes its target's place only when it is whole."""
 
-import os
 import secrets
 import shutil
 import sys
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from crawlerproj.core.disk import sync_to_disk
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.scratch import scratch
 
@@ -65,7 +65,7 @@ def _draft(name: str) -> Iterator[Destination]:
             with suppress(OSError):  # It would hide the error that ended the work.
                 stream.close()
         with draft.open("rb") as written:
-            os.fsync(written)
+            sync_to_disk(written.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

@@ -36,6 +36,9 @@ def explained(folder: Path) -> Iterator[None]:
 def open_for_writing(folder: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(folder / FILE_NAME, check_same_thread=False)
     try:
+        # For macOS, as in `sync_to_disk`.
+        connection.execute("PRAGMA fullfsync = ON")
+        connection.execute("PRAGMA checkpoint_fullfsync = ON")
         if _is_blank(connection):
             if any(folder.glob("warc/*.warc.gz*")):
                 raise CrawlerError(f"the job in {folder} is damaged: its {FILE_NAME} is gone")

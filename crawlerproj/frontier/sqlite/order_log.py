@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from crawlerproj.core.disk import sync_to_disk
 from crawlerproj.frontier.orders import ORDERS_PER_READ, Order, decode_order, encode_order
 
 FILE_NAME = "orders.jsonl"
@@ -36,7 +37,7 @@ def append_orders(folder: Path, orders: Sequence[Order]) -> None:
         _drop_half_a_line(log)
         log.write(b"".join(encode_order(order) + b"\n" for order in orders))
         log.flush()
-        os.fsync(log.fileno())
+        sync_to_disk(log.fileno())
 
 
 def _drop_half_a_line(log: BinaryIO) -> None:
