@@ -11,9 +11,9 @@ from urllib.parse import unquote_plus
 from xxhash import xxh3_64_intdigest
 
 from crawlerproj.core.parser import Outline, Reference
+from crawlerproj.core.url_families import family_of, without_return_addresses
 from crawlerproj.core.urls import hostname, request_target
 from crawlerproj.page.dates import without_dates
-from crawlerproj.core.url_families import family_of, without_return_addresses
 
 _MAX_CHARACTERS = 4_000_000
 _CACHE_BUSTER = re.compile(r"(?<=[?&;=])1\d{9}(?:\d{3})?\b")
