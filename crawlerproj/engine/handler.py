@@ -17,6 +17,7 @@ from crawlerproj.core.failures import FailureKind, FetchError
 from crawlerproj.core.reply import BodyPlan, Reply, plan_body
 from crawlerproj.engine.messages import TRUNCATION_FLAGS, as_headers, sent_headers, url_of
 from crawlerproj.engine.meta import BODY_PLAN, CLAIM, GUARDED
+from crawlerproj.engine.scrapy_internals import send_signal
 from crawlerproj.engine.transport import Transport
 from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.http.memory import LEAST_UNCOUNTED, Claim
@@ -157,9 +158,6 @@ class _Watcher:
         return response
 
     def _tell(self, signal: object, **arguments: object) -> None:
-        crawler = self._crawler
-        for _, result in crawler.signals.send_catch_log(
-            signal, request=self._request, spider=crawler.spider, **arguments
-        ):
+        for _, result in send_signal(self._crawler, signal, request=self._request, **arguments):
             if isinstance(result, Failure) and isinstance(result.value, StopDownload):
                 self._stopped = result.value

@@ -8,6 +8,7 @@ from contextvars import Context
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
+from pydispatch import dispatcher
 from scrapy import Request, Spider, cmdline, signals
 from scrapy.commands import ScrapyCommand
 from scrapy.core.downloader import Downloader
@@ -47,6 +48,15 @@ def install_engine(crawler: Crawler, run_of: Callable[[Crawler], "Run"]) -> None
 def engine_of(crawler: Crawler) -> "JobEngine":
     """Return the crawler's engine. It exists only once all components have been built."""
     return cast(JobEngine, crawler.engine)
+
+
+def send_signal(crawler: Crawler, signal: object, **arguments: Any) -> list[tuple[Any, Any]]:
+    """Send one of a request's many signals, with the spider, if anybody listens. Few ever do."""
+    for sender in (crawler.signals.sender, dispatcher.Any):
+        heard = dispatcher.connections.get(id(sender), ())
+        if signal in heard or dispatcher.Any in heard:
+            return crawler.signals.send_catch_log(signal, spider=crawler.spider, **arguments)
+    return []
 
 
 class JobEngine(ExecutionEngine):
@@ -181,7 +191,7 @@ class JobEngine(ExecutionEngine):
         slot = self._slot
         assert slot is not None
         if (leased := self.run.leases.take()) is None:
-            self.signals.send_catch_log(signals.scheduler_empty)
+            send_signal(self.crawler, signals.scheduler_empty)
             return False
         ticket, request = leased
 

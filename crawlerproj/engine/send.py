@@ -20,7 +20,7 @@ from crawlerproj.core.result import timestamp
 from crawlerproj.engine.draft import open_draft
 from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of, sent_headers
 from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED
-from crawlerproj.engine.scrapy_internals import engine_of
+from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
 from crawlerproj.http.dialer import Dialer
 from crawlerproj.http.resolver import LookupFailedError
@@ -64,7 +64,7 @@ class Sender:
         """Apply the guard on addresses, wait at the host's clock, send, and record the exchange."""
         host, transport = host_of(request), self.transport_for(request.url)
         self._name_slot(request, host)
-        tell = partial(self.crawler.signals.send_catch_log, spider=self.crawler.spider)
+        tell = partial(send_signal, self.crawler)
         tell(signals.request_reached_downloader, request=request)
         try:
             if request.meta.get(GUARDED) and transport is self.other_handlers:
@@ -145,11 +145,12 @@ class Sender:
             return
         sent = sent_headers(request).items() if archiving else ()
         headers = {name: value for name, value in sent if name.lower() not in self.secret_headers}
-        exchange = Exchange(reply, headers, timestamp(), "", None, request.method, request.body)
-        exchange.is_side, draft = is_side, open_draft()
-        if draft and not is_side:
-            draft.exchange = exchange
-        elif draft and size_of([exchange, *draft.side_exchanges]) <= _SIDE_BYTES_IN_A_DRAFT:
+        exchange = Exchange(reply, headers, "", "", None, request.method, request.body, is_side)
+        if (draft := open_draft()) and not is_side:
+            draft.exchange = exchange  # It will have its visit's time.
+            return
+        exchange.fetched_at = timestamp()
+        if draft and size_of([exchange, *draft.side_exchanges]) <= _SIDE_BYTES_IN_A_DRAFT:
             draft.side_exchanges.append(exchange)
         else:
             self.committer.submit_exchanges([exchange])

@@ -2,8 +2,11 @@
 
 import shutil
 from importlib.util import find_spec
+from typing import Self
 
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings, default_settings
+from scrapy.utils.python import without_none_values
 
 from crawlerproj import settings as defaults
 from crawlerproj.addon import Addon, has_addon
@@ -39,6 +42,20 @@ _REPLACED_MIDDLEWARES = {
     ),
     f"{_STOCK}cookies.CookiesMiddleware": "crawlerproj.middlewares.cookies.JarMiddleware",
 }
+_ONLY_FOR_USERS_REQUESTS = {
+    "SPIDER_MIDDLEWARES": list(default_settings.SPIDER_MIDDLEWARES_BASE),
+    "DOWNLOADER_MIDDLEWARES": [
+        f"{_STOCK}offsite.OffsiteMiddleware",
+        f"{_STOCK}defaultheaders.DefaultHeadersMiddleware",
+        f"{_STOCK}redirect.MetaRefreshMiddleware",
+        f"{_STOCK}redirect.RedirectMiddleware",
+    ],
+}
+"""They find nothing to do in a link's request or a row, and looking takes a tenth of a crawl."""
+_USERS_PARTS = (
+    *("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS"),
+    "DEFAULT_REQUEST_HEADERS",
+)
 _ADDED_MIDDLEWARES = {
     "crawlerproj.middlewares.offsite.OffsiteMiddleware": 60,
     "crawlerproj.middlewares.headers.CommonHeadersMiddleware": 500,
@@ -76,6 +93,15 @@ def enable_rendering(settings: BaseSettings) -> None:
 class SpiderComponents:
     """An add-on that comes after all others, and so leaves their download handlers in place."""
 
+    def __init__(self, *, has_users_code: bool) -> None:
+        self._has_users_code = has_users_code
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        # `fetch` and `parse` replace `start`, and `shell` has no spider yet.
+        modules = (type(crawler.spider).__module__, crawler.spidercls.start.__module__)
+        return cls(has_users_code=not all(name.startswith(__package__) for name in modules))
+
     def update_settings(self, settings: BaseSettings) -> None:
         # Without a reactor, Scrapy puts its own in DOWNLOAD_HANDLERS_BASE, as if the project had.
         for scheme in ("http", "https"):
@@ -86,6 +112,10 @@ class SpiderComponents:
                 del settings["DEFAULT_REQUEST_HEADERS"][name]
         put_in_place_of(settings, "DOWNLOADER_MIDDLEWARES", _REPLACED_MIDDLEWARES)
         settings["DOWNLOADER_MIDDLEWARES_BASE"].update(_ADDED_MIDDLEWARES, "addon")
+        has_users_parts = any(without_none_values(settings[name]) for name in _USERS_PARTS)
+        if not (self._has_users_code or has_users_parts):
+            for name, unneeded in _ONLY_FOR_USERS_REQUESTS.items():
+                put_in_place_of(settings, name, dict.fromkeys(unneeded))
         summary = "crawlerproj.extensions.summary."
         extensions = {f"{summary}LogSummary": None, f"{summary}PrintSummary": 0}
         settings["EXTENSIONS_BASE"].update(extensions, "addon")
