@@ -85,6 +85,10 @@ class Access:
         if url.startswith("http:"):
             self._granted_on_upgrade.setdefault(hostname(url), {}).update(extra)
 
+    @property
+    def has_grants(self) -> bool:
+        return bool(self._granted)
+
     def headers_for(self, url: str) -> dict[str, str]:
         """A new dict, which the caller may add to. Names are in Title-Case."""
         return {**self.common_headers, **self.granted_to(url)}

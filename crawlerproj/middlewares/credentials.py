@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, Response
 
 from crawlerproj.engine.messages import url_of
@@ -22,7 +23,9 @@ class CredentialsMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(run_of(crawler).access)
+        if not (access := run_of(crawler).access).has_grants:
+            raise NotConfigured
+        return cls(access)
 
     def process_request(self, request: Request) -> None:
         if not (granted := self._access.granted_to(url_of(request))):

@@ -46,6 +46,7 @@ _ONLY_FOR_USERS_REQUESTS = {
     "SPIDER_MIDDLEWARES": list(default_settings.SPIDER_MIDDLEWARES_BASE),
     "DOWNLOADER_MIDDLEWARES": [
         f"{_STOCK}offsite.OffsiteMiddleware",
+        f"{_STOCK}downloadtimeout.DownloadTimeoutMiddleware",
         f"{_STOCK}defaultheaders.DefaultHeadersMiddleware",
         f"{_STOCK}redirect.MetaRefreshMiddleware",
         f"{_STOCK}redirect.RedirectMiddleware",
@@ -54,7 +55,7 @@ _ONLY_FOR_USERS_REQUESTS = {
 """They find nothing to do in a link's request or a row, and looking takes a tenth of a crawl."""
 _USERS_PARTS = (
     *("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS"),
-    "DEFAULT_REQUEST_HEADERS",
+    *("DOWNLOAD_HANDLERS", "DEFAULT_REQUEST_HEADERS"),
 )
 _ADDED_MIDDLEWARES = {
     "crawlerproj.middlewares.offsite.OffsiteMiddleware": 60,
@@ -103,19 +104,19 @@ class SpiderComponents:
         return cls(has_users_code=not all(name.startswith(__package__) for name in modules))
 
     def update_settings(self, settings: BaseSettings) -> None:
-        # Without a reactor, Scrapy puts its own in DOWNLOAD_HANDLERS_BASE, as if the project had.
-        for scheme in ("http", "https"):
-            if scheme not in settings["DOWNLOAD_HANDLERS"]:
-                settings["DOWNLOAD_HANDLERS"].set(scheme, _HANDLER, _ABOVE_THE_PROJECT)
         for name in default_settings.DEFAULT_REQUEST_HEADERS:
             if settings["DEFAULT_REQUEST_HEADERS"].getpriority(name) == 0:
                 del settings["DEFAULT_REQUEST_HEADERS"][name]
-        put_in_place_of(settings, "DOWNLOADER_MIDDLEWARES", _REPLACED_MIDDLEWARES)
-        settings["DOWNLOADER_MIDDLEWARES_BASE"].update(_ADDED_MIDDLEWARES, "addon")
         has_users_parts = any(without_none_values(settings[name]) for name in _USERS_PARTS)
         if not (self._has_users_code or has_users_parts):
             for name, unneeded in _ONLY_FOR_USERS_REQUESTS.items():
                 put_in_place_of(settings, name, dict.fromkeys(unneeded))
+        # Without a reactor, Scrapy puts its own in DOWNLOAD_HANDLERS_BASE, as if the project had.
+        for scheme in ("http", "https"):
+            if scheme not in settings["DOWNLOAD_HANDLERS"]:
+                settings["DOWNLOAD_HANDLERS"].set(scheme, _HANDLER, _ABOVE_THE_PROJECT)
+        put_in_place_of(settings, "DOWNLOADER_MIDDLEWARES", _REPLACED_MIDDLEWARES)
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].update(_ADDED_MIDDLEWARES, "addon")
         summary = "crawlerproj.extensions.summary."
         extensions = {f"{summary}LogSummary": None, f"{summary}PrintSummary": 0}
         settings["EXTENSIONS_BASE"].update(extensions, "addon")
