@@ -115,10 +115,6 @@ CRAWLERS = {
     "ours-one-process": Crawler(
         "crawlerproj, one process", partial(run_ours, settings=_PACE | {"PROCESSES": 1})
     ),
-    "ours-stdlib": Crawler(
-        "crawlerproj, html.parser",
-        partial(run_ours, settings=_PACE | {"HTML_PARSER": "html.parser"}),
-    ),
     "ours-workers": Crawler("crawlerproj, two workers", _two_workers),
     "release": Crawler("Version 0.1.0", _release),
     "scrapy": Crawler("Stock Scrapy", _stock_scrapy),

@@ -284,3 +284,11 @@ def test_a_job_in_which_nothing_was_fetched_is_a_failure(examine, urls, findings
     found = examine(*urls)
     assert found.survey.is_empty
     assert found.about_links == findings
+
+
+def test_a_file_that_passes_a_limit_is_named(tmp_path):
+    css = Url("/a.css", "url(/b)" + "(" * 500_000, content_type="text/css", purpose=Purpose.ASSET)
+    job = MadeJob([Url("/", "<link rel=stylesheet href=/a.css>"), css])
+    [caveat] = Audited(job.write(tmp_path / "job", tmp_path / "warc")).survey.caveats
+    assert "The links of 1 file could not be read" in caveat
+    assert "/a.css (Too large: more than 500,000 brackets in CSS)" in caveat

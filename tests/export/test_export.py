@@ -224,6 +224,17 @@ def test_helper_processes_give_the_same_rows_in_the_same_order(job, monkeypatch)
     assert rows[11]["near_duplicate_of"] == f"{SITE}/1"
 
 
+def test_what_passes_a_limit_gets_a_warning(job, caplog):
+    job.visit("/a", "<p>" * 1_000_001)
+    job.visit("/b.css", "url(/c)" + "(" * 500_000, headers=[("Content-Type", "text/css")])
+    assert [row["text"] for row in exported(job, text=True)] == [None, None]
+    assert exported(job, links=True) == []
+    assert caplog.messages == [
+        f"cannot read {SITE}/a: Too large: more than 1,000,000 tags to find the main content in",
+        f"cannot read {SITE}/b.css: Too large: more than 500,000 brackets in CSS",
+    ]
+
+
 def test_a_page_that_cannot_be_decoded_does_not_end_the_export(job, caplog):
     job.visit("/a", b"\x1f\x8b broken", headers=[*HTML, ("Content-Encoding", "gzip")])
     job.visit("/b", "<p>fine")

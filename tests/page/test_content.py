@@ -113,3 +113,29 @@ assert content.document and content.assets and content.phrases
 print({"scrapy", "lxml"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_page_whose_outline_passes_a_limit_keeps_its_document():
+    content = Content(reply(), body=b"one<style>url(/a)" + b"(" * 500_000)
+    assert (content.document.word_count, content.phrases) == (1, None)
+    with pytest.raises(FetchError, match=r"^Too large") as raised:
+        _ = content.assets
+    assert raised.value.status == 200
+
+
+@pytest.mark.parametrize(
+    ("html", "is_new"),
+    [
+        ("<img src=/{}.jpg>", True),
+        ("<img data-src=/{}.jpg>", True),
+        ("<iframe src=/video/{}></iframe>", True),
+        ("<p style='background: url(/{}.jpg)'>", True),
+        ('<script type=application/json>["story {}"]</script>', True),
+        ("<script>token = {}</script><!-- {} -->", False),
+        ("<link rel=alternate type=application/rss+xml href=/feed/{}>", False),
+        ("<p>Nothing on {} марта 2026", False),
+    ],
+)
+def test_what_makes_a_pages_phrases_new(html, is_new):
+    first, second = (Content(reply(), body=html.replace("{}", n).encode()).phrases for n in "12")
+    assert (first != second) == is_new

@@ -43,7 +43,7 @@ class CssReader:
             return []
         css = _EMBEDDED_FILE.sub(";base64,", css)
         self._characters += len(css)
-        check_css_size(self._characters)
+        check_css_size(self._characters, brackets=sum(map(css.count, "([{")))
         return _remembered(css) if len(css) < _LONGEST_CACHED else _hrefs(css)
 
 

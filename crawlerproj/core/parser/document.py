@@ -6,7 +6,7 @@ from typing import TypedDict
 from crawlerproj.core.failures import parse_errors
 from crawlerproj.core.parser.entities import decode_text
 from crawlerproj.core.parser.flatten import flatten
-from crawlerproj.core.parser.limits import check_link_count, check_tag_count
+from crawlerproj.core.parser.limits import check_link_count, check_page_size
 from crawlerproj.core.parser.links import Base
 from crawlerproj.core.parser.marks import marked_links
 from crawlerproj.core.parser.tokens import choose_backend
@@ -51,7 +51,7 @@ def read_document(
     """Read a page. Raises FetchError if it passes a limit or cannot be read."""
     choose_backend(backend)
     with parse_errors():
-        check_tag_count(html)
+        check_page_size(html)
         page = flatten(html, backend, every_attribute=mark_actions)
         base = Base(base_url, page.base, encoding)
         check_link_count(len(page.hrefs) + len(page.other_hrefs), base.url)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from crawlerproj.core.parser.links import Base
+from crawlerproj.core.parser.references import relations_of
 from crawlerproj.core.urls import without_fragment
 
 _ASKS_FIRST = re.compile(r"confirm\w{0,40}\s*\(", re.IGNORECASE)
@@ -28,7 +29,7 @@ def _mark(attributes: Mapping[str, str]) -> str | None:
         or _ASKS_FIRST.search(attributes.get("onclick", ""))
     ):
         return "data-confirm"
-    return "nofollow" if "nofollow" in attributes.get("rel", "").lower().split() else None
+    return "nofollow" if "nofollow" in relations_of(attributes) else None
 
 
 def _strongest(marks: set[str | None]) -> str | None:

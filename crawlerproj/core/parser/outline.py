@@ -8,9 +8,14 @@ from itertools import islice
 from crawlerproj.core.failures import parse_errors
 from crawlerproj.core.parser.css import CssReader
 from crawlerproj.core.parser.entities import decode_attribute, decode_text
-from crawlerproj.core.parser.limits import MAX_LINKS, check_link_count, check_tag_count
+from crawlerproj.core.parser.limits import (
+    MAX_LABEL_CHARACTERS,
+    MAX_LINKS,
+    check_link_count,
+    check_page_size,
+)
 from crawlerproj.core.parser.links import Base
-from crawlerproj.core.parser.references import Reference, ReferenceKind, hrefs_of
+from crawlerproj.core.parser.references import Reference, ReferenceKind, hrefs_of, relations_of
 from crawlerproj.core.parser.scopes import Scopes
 from crawlerproj.core.parser.stdlib import texts_and_tags
 from crawlerproj.core.parser.tags import Tag, read_tag
@@ -20,7 +25,6 @@ _HEADING_TAGS = frozenset(f"{slash}h{level}" for slash in ("", "/") for level in
 _LINE_BREAKING = ("br", "p", "div", "li", "dd", "dt", "td", "th")
 _LINE_BREAKING_TAG = re.compile(rf"</?(?:{'|'.join(_LINE_BREAKING)})\b[^<>]*+>", re.IGNORECASE)
 _ANY_TAG = re.compile(r"</?[a-zA-Z][^<>]*+>")
-_NAMES_OF_A_PROPERTY = 8
 _PERMALINK_SIGNS = "¶🔗\u200b "
 
 
@@ -58,7 +62,7 @@ def read_outline(html: str, url: str, *, backend: str = "auto", encoding: str = 
     """Read a page in one pass. Raises FetchError if it passes a limit or cannot be read."""
     choose_backend(backend)
     with parse_errors():
-        check_tag_count(html)
+        check_page_size(html)
         reader = _OutlineReader()
         reader.read(html, backend)
         outline = reader.outline
@@ -165,7 +169,7 @@ class _OutlineReader:
 
     def _take_item_property(self, tag: Tag) -> None:
         if value := tag.attributes.get("content") or tag.attributes.get("datetime"):
-            for name in tag.attributes["itemprop"].split(maxsplit=_NAMES_OF_A_PROPERTY):
+            for name in tag.attributes["itemprop"][:MAX_LABEL_CHARACTERS].split():
                 self.outline.item_properties.setdefault(name, value)
 
     def _take_metadata(self, tag: Tag) -> None:
@@ -179,7 +183,7 @@ class _OutlineReader:
         elif name == "base" and self.base_href is None and not self._scopes.templates:
             self.base_href = attributes.get("href")
         elif name == "link" and self.canonical_href is None:
-            if "canonical" in _relations(tag).split():
+            if "canonical" in relations_of(attributes):
                 self.canonical_href = attributes.get("href")
         elif name == "html" and outline.language is None:
             language = attributes.get("lang") or attributes.get("xml:lang", "")
@@ -223,16 +227,15 @@ class _OutlineReader:
 
 def _label(tag: Tag) -> str:
     label = tag.attributes.get("aria-label") or tag.attributes.get("alt")
-    return " ".join(label.split()) if label else ""
+    return " ".join(label[:MAX_LABEL_CHARACTERS].split()) if label else ""
 
 
 def _relations(tag: Tag) -> str:
-    rel = tag.attributes.get("rel")
-    return " ".join(rel.lower().split()) if rel else ""
+    return " ".join(relations_of(tag.attributes)) if "rel" in tag.attributes else ""
 
 
 def _visible_text(text: str) -> str:
     """Of markup that holds only text and tags that end at their first ">"."""
     if "<" in text:
         text = _ANY_TAG.sub("", _LINE_BREAKING_TAG.sub(" ", text))
-    return " ".join((decode_text(text) if "&" in text else text).split())
+    return " ".join((decode_text(text) if "&" in text else text)[:MAX_LABEL_CHARACTERS].split())

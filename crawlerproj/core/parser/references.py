@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from crawlerproj.core.parser.limits import MAX_LABEL_CHARACTERS
 from crawlerproj.core.parser.tokens import SPACE
 
 ReferenceKind = Literal[
@@ -82,6 +83,10 @@ class Reference:
         return self.url is None and not _OTHER_SCHEME.match(self.href)
 
 
+def relations_of(attributes: Mapping[str, str]) -> list[str]:
+    return attributes.get("rel", "")[:MAX_LABEL_CHARACTERS].lower().split()
+
+
 def names_a_file(href: str) -> bool:
     """A browser fetches nothing for an asset's href that is empty or only a fragment."""
     return href.lstrip()[:1] not in "#"
@@ -89,7 +94,7 @@ def names_a_file(href: str) -> bool:
 
 def names_a_page(link: Mapping[str, str]) -> bool:
     """Whether the <link> with these attributes names a page, and not a feed, style or icon."""
-    relations = link.get("rel", "").lower().split()
+    relations = relations_of(link)
     return (
         not _PAGE_RELATIONS.isdisjoint(relations)
         and _LINK_RELATIONS.keys().isdisjoint(relations)
@@ -135,7 +140,7 @@ def hrefs_of(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Ref
 
 def _kind_of_link(attributes: Mapping[str, str]) -> ReferenceKind | None:
     """None for a <link> that names nothing to fetch, such as a preconnect or a pingback."""
-    relations = attributes.get("rel", "").lower().split()
+    relations = relations_of(attributes)
     for relation in relations:
         if relation in _LINK_RELATIONS:
             return _LINK_RELATIONS[relation]

@@ -6,7 +6,13 @@ from typing import Any, TypeAlias
 
 from lxml import etree
 
+from crawlerproj.core.parser.limits import check_count
+
 Element: TypeAlias = Any
+
+# A tree takes far more memory than the tokenizer does.
+MAX_TAGS = 1_000_000
+MAX_CHARACTERS = 20_000_000
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 PARAGRAPHS = frozenset({"p", "pre", "blockquote", "ul", "ol", "dl", "table", "hr", *HEADINGS})
@@ -22,7 +28,12 @@ _END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
 def parse(html: str) -> Element:
-    """The <html> element. Whatever follows a tag that is nested 2,048 deep is lost."""
+    """Return the <html> element, or raise `FetchError` for a page past a limit.
+
+    Whatever follows a tag that is nested 2,048 deep is lost.
+    """
+    check_count(len(html), MAX_CHARACTERS, "characters to find the main content in")
+    check_count(html.count("<"), MAX_TAGS, "tags to find the main content in")
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, collect_ids=False
     )

@@ -221,8 +221,10 @@ def test_a_run_of_unclosed_markup_hides_only_itself(read, unit):
         ("MAX_TAGS", "<p>" * 101, "Too large: more than 100 tags"),
         ("MAX_LINKS", "<a href=x>" * 100 + "<frame src=y>", "Too large: more than 100 links"),
         ("MAX_LINK_CHARACTERS", "<a href=x>" * 4, "Too large: links of over 100 characters"),
+        ("MAX_CHARACTER_REFERENCES", "&lt;" * 101, "Too large: more than 100 character references"),
+        ("MAX_ATTRIBUTES", f"<a{' b' * 10_000}>", "Too large: more than 100 attributes in a tag"),
     ],
-    ids=["tags", "links", "characters"],
+    ids=["tags", "links", "characters", "references", "attributes"],
 )
 def test_limits(read, monkeypatch, limit, html, error):
     monkeypatch.setattr(limits, limit, 100)

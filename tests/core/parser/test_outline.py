@@ -131,3 +131,46 @@ def test_too_many_references(monkeypatch):
     monkeypatch.setattr(limits, "MAX_LINKS", 2)
     with pytest.raises(FetchError, match="Too large: more than 2 links"):
         read_outline("<img srcset='a 1x, b 2x, c 3x'>", PAGE)
+
+
+@pytest.mark.parametrize(
+    ("css", "error"),
+    [
+        ("p { b: url(/a) }" * 400_000, "5,000,000 characters of CSS"),
+        ("url(/a)" + "(" * 500_000, "500,000 brackets in CSS"),
+    ],
+    ids=["characters", "brackets"],
+)
+def test_too_much_css_is_refused(css, error):
+    with pytest.raises(FetchError, match=f"^Too large: more than {error}$"):
+        css_references(css, PAGE)
+    with pytest.raises(FetchError, match=f"^Too large: more than {error}$"):
+        read_outline(f"<style>{css}</style>", PAGE)
+
+
+def test_the_css_of_a_page_shares_one_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CSS_CHARACTERS", 100)
+    with pytest.raises(FetchError, match="characters of CSS"):
+        read_outline('<p style="b: url(/a)">' * 11, PAGE)
+
+
+def test_embedded_fonts_do_not_count_toward_the_limit_on_css():
+    font = "A" * limits.MAX_CSS_CHARACTERS
+    css = f"@font-face {{ src: url(data:font/woff2;base64,{font}) }} p {{ b: url(/a) }}"
+    assert named(css_references(css, PAGE)) == "image:/a"
+
+
+def test_an_endless_link_text_is_cut():
+    [link] = read_outline("<a href=x>" + "word " * 100_000, PAGE).references
+    assert len(link.text) == limits.MAX_LABEL_CHARACTERS - 1
+
+
+def test_text_and_what_scripts_will_show():
+    outline = read_outline(
+        """<title>T</title><p>one&nbsp;<b>two</b><a href="/">three</a><template>no</template>
+        <script>no</script><script type=application/json>[4]</script><img data-src=/5>""",
+        PAGE,
+    )
+    assert outline.text().split() == ["T", "one", "two", "three"]
+    assert outline.text(with_links=False).split() == ["T", "one", "two"]
+    assert (outline.json_scripts, outline.lazy_sources) == (["[4]"], ["/5"])
