@@ -19,7 +19,10 @@ _MIN_SHINGLES = 10
 _MAX_CHARACTERS = 8_000_000
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # Thai, Japanese and Chinese: a character is a word.
-_WORD = re.compile(f"[^\\W{_UNSPACED}]+|[{_UNSPACED}]")
+_UNSPACED_WORD = re.compile(f"([{_UNSPACED}])")
+_MARKS_BEYOND_ASCII = re.compile(f"[^\\0-\\x7f\\w{_UNSPACED}]")
+_ASCII_MARKS = bytes(code for code in range(128) if not re.match(r"\w", chr(code)))
+_MARKS_AS_SPACES = bytes.maketrans(_ASCII_MARKS, b" " * len(_ASCII_MARKS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +49,11 @@ def fingerprint(outline: Outline) -> Fingerprint | None:
 
 
 def _shingles(text: str) -> set[bytes]:
-    """Each pair of neighbouring words."""
-    text = " ".join(text.lower().split())
-    words = _WORD.findall(without_incidental_dates(text))
-    return {f"{first} {second}".encode() for first, second in pairwise(words)}
+    """Give each pair of neighbouring words. Splitting bytes is faster than matching each word."""
+    text = without_incidental_dates(" ".join(text.lower().split()))
+    if not text.isascii():
+        text = " ".join(_UNSPACED_WORD.split(_MARKS_BEYOND_ASCII.sub(" ", text)))
+    return set(map(b" ".join, pairwise(text.encode().translate(_MARKS_AS_SPACES).split())))
 
 
 def _simhash(shingles: Collection[bytes]) -> int:
