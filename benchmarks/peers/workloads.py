@@ -16,7 +16,7 @@ _MANUALS = {
     "python": ("Python manual", _PYTHON, "python3.11-doc", 8, 1.4),
 }
 _SITE_CRAWLERS = (
-    *("ours", "ours-stdlib", "release", "scrapy", "crawlee"),
+    *("ours", "release", "scrapy", "crawlee"),
     *("scrapling", "aiohttp", "mudfish", "wget2"),
 )
 _BROAD_HOSTS = 500

@@ -114,7 +114,7 @@ class Content:
 
     @cached_property
     def outline(self) -> Outline | None:
-        """All that a page's markup says. The readings below, but for the last two, come from it."""
+        """All that a page's markup says. Most of the readings below come from it."""
         if not self.is_html:
             return None
         html, encoding = self._decoded
