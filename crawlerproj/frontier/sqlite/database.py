@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -33,15 +33,21 @@ def explained(folder: Path) -> Iterator[None]:
         raise CrawlerError(f"cannot use the job in {folder}: {cause}") from error
 
 
+def make_folder(folder: Path) -> None:
+    """Create the folder for its owner alone, as a job holds cookies and private pages."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        with suppress(OSError):  # It may be a volume that someone else owns.
+            folder.chmod(0o700)
+
+
 def open_for_writing(folder: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(folder / FILE_NAME, check_same_thread=False)
     try:
         # For macOS, as in `sync_to_disk`.
         connection.execute("PRAGMA fullfsync = ON")
         connection.execute("PRAGMA checkpoint_fullfsync = ON")
-        if _is_blank(connection):
-            if any(folder.glob("warc/*.warc.gz*")):
-                raise CrawlerError(f"the job in {folder} is damaged: its {FILE_NAME} is gone")
+        if _is_new(connection, folder):
             _create(connection)
         _check_format(connection, folder)
         # With a write-ahead log, NORMAL survives kill -9 whole. A power cut can undo the last
@@ -112,8 +118,13 @@ def refuse_scrapy_jobdir(folder: Path) -> None:
         )
 
 
-def _is_blank(connection: sqlite3.Connection) -> bool:
-    return connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+def _is_new(connection: sqlite3.Connection, folder: Path) -> bool:
+    """Say whether the database has no tables yet, as after a kill while it was being created."""
+    if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return False
+    if any(folder.glob("warc/*.warc.gz*")):
+        raise CrawlerError(f"the job in {folder} is damaged: its {FILE_NAME} is gone")
+    return True
 
 
 def _create(connection: sqlite3.Connection) -> None:
@@ -126,6 +137,8 @@ def _create(connection: sqlite3.Connection) -> None:
 
 
 def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
+    if _is_new(connection, folder):
+        raise UsageError(f"{folder} has no job yet: run the command that was to begin it")
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise CrawlerError(f"the job in {folder} is damaged: {FILE_NAME} is no job's database")
     version = format_of(connection)

@@ -61,7 +61,7 @@ class SqliteFrontier:
     async def open(self, identity: Mapping[str, str]) -> JoinedRun:
         with database.explained(self._folder), ExitStack() as resources:
             database.refuse_scrapy_jobdir(self._folder)
-            self._folder.mkdir(parents=True, exist_ok=True)
+            database.make_folder(self._folder)
             resources.callback(FolderLock(self._folder).release)
             self._db = database.open_for_writing(self._folder)
             resources.callback(self._db.close)
