@@ -74,7 +74,8 @@ class Archive:
         self.close()
 
     def __iter__(self) -> Iterator[Page]:
-        replies = self._bodies.replies(filter(_is_result, self._reader.records()))
+        records = (record.archived for record in self._reader.records())
+        replies = self._bodies.replies(filter(_is_result, records))
         return (_page(record, reply) for record, reply in replies if reply)
 
     def get(self, url: str) -> Page | None:
@@ -82,7 +83,7 @@ class Archive:
         record = find(self._reader, url)
         if record is None:
             return None
-        for each in (final_record(self._reader, record), record):
+        for each in (final_record(self._reader, record).archived, record.archived):
             capture = each.visit.capture if each.visit else None
             if capture and capture.method == "GET" and _is_result(each):
                 return _page(each, self._bodies.reply(capture))
@@ -95,7 +96,7 @@ class Archive:
 
 def _is_result(record: Record) -> bool:
     """A dropped page is none, and nor is a redirect on the way to a list's result."""
-    return record.visit is not None and bool(record.visit.rows or record.visit.is_empty_result)
+    return record.visit is not None and record.visit.is_result
 
 
 def _page(record: Record, reply: Reply) -> Page:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from importlib.resources import files
@@ -21,6 +22,7 @@ from crawlerproj.frontier.codec import decode_capture, encode_capture
 from crawlerproj.frontier.jobs import outcome_text, route_from
 from crawlerproj.frontier.model import Purpose, Record, Visit
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.frontier.rounds import as_attempted, round_of
 from crawlerproj.page.content import may_be_html
 
 UNCHECKED_LISTED = 10_000
@@ -95,7 +97,7 @@ class LinkGraph:
     def _url_rows(self, reader: JobReader) -> Iterator[tuple[object, ...]]:
         """The rows of `urls`. What belongs in other tables is added on the way."""
         unchecked: Counter[str] = Counter()
-        for record in reader.records():
+        for record in as_attempted(reader.records(), round_of(reader)):
             verdict, outcome = verdict_of(record), _outcome(record)
             if verdict not in CHECKED:
                 unchecked[outcome] += 1
@@ -140,7 +142,8 @@ class LinkGraph:
     def _add_redirect(self, reader: JobReader, record: Record) -> str | None:
         """Returns the error of a route without end."""
         route = route_from(reader, record)
-        stops, last = route.stops[1:], route.stops[-1]
+        tried = [replace(stop, visit=stop.attempt) for stop in route.stops]
+        stops, last = tried[1:], tried[-1]
         verdict, outcome = verdict_of(last), _outcome(last)
         if route.loop:
             verdict, outcome = Verdict.BROKEN, route.loop

@@ -35,7 +35,7 @@ CHECKED = (Verdict.WORKING, Verdict.REDIRECT, Verdict.BROKEN, Verdict.UNSURE)
 
 
 def verdict_of(record: Record) -> Verdict:
-    """A URL that waits for a recrawl, or whose row was dropped, is judged by its last visit."""
+    """Judge a URL by its visit, even if its row was dropped."""
     if record.skip_reason in _SKIPS_THAT_FORBID_A_LOOK:
         return Verdict.UNSURE
     if record.visit is None:

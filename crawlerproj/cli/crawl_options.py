@@ -41,6 +41,9 @@ _SETTINGS = {
     "--max-pages": ("CLOSESPIDER_PAGECOUNT", _count, "N", "stop after N pages (0: no limit)"),
     "--cookies": ("COOKIES_FILE", _filled, "FILE", "a browser's or curl's cookies.txt"),
 }
+_SWITCHES = {
+    "--again": ("RECRAWL_AFTER", "0", "begin a new round, or carry on with an unfinished one"),
+}
 _ARGUMENTS = {
     "sitemap": (None, "also take URLs from sitemaps"),
     "allow": ("REGEX", "follow only links whose URL has a match; may be repeated"),
@@ -58,6 +61,8 @@ def add_crawl_options(parser: argparse.ArgumentParser, *, with_job: bool = True)
     for flag, (setting, check, value, meaning) in _SETTINGS.items():
         if with_job or flag != "--job":
             add(flag, dest=setting, type=check, metavar=value, help=meaning)
+    for flag, (setting, value, meaning) in _SWITCHES.items():
+        add(flag, dest=setting, action="store_const", const=value, help=meaning)
     for name, (metavar, meaning) in _ARGUMENTS.items():
         if metavar is None:
             add(f"--{name}", action="store_const", const="1", help=meaning)
@@ -69,7 +74,7 @@ def add_crawl_options(parser: argparse.ArgumentParser, *, with_job: bool = True)
 def chosen_settings(opts: argparse.Namespace) -> dict[str, str]:
     """Those of `-s` and of the options together."""
     settings = dict(assignments("-s", opts.set))
-    for flag, (name, *_) in _SETTINGS.items():
+    for flag, (name, *_) in (_SETTINGS | _SWITCHES).items():
         if (value := getattr(opts, name, None)) is not None:
             for each, wanted in (
                 _job_settings(value) if flag == "--job" else {name: value}

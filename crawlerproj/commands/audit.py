@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from contextlib import closing, redirect_stdout, suppress
+from contextlib import closing, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,8 +66,7 @@ class Command(crawl.Command):
             _check_writable(files)
             if self.settings["OUTAGE_PATIENCE"] in (None, defaults.OUTAGE_PATIENCE):
                 self.settings.set("OUTAGE_PATIENCE", _PATIENCE_SECONDS, "spider")
-            if self._checks_again():
-                self.settings.set("RECRAWL_AFTER", 0, "spider")
+            self.settings.set("RECRAWL_AFTER", 0, "spider")
             with redirect_stdout(sys.stderr):  # The crawl's summary is no finding.
                 self.run_spider(SiteSpider, opts.spargs | {"_heeds_changefreq": False})
             # After a start URL that failed, CI still wants its files.
@@ -85,18 +84,6 @@ class Command(crawl.Command):
                 raise UsageError("--no-outside conflicts with --outside: give one of them")
             set_argument(opts.spargs, "outside", "0", "--no-outside")
         opts.spargs = dict.fromkeys(("sitemap", "assets", "outside"), "1") | opts.spargs
-
-    def _checks_again(self) -> bool:
-        """Whether the job has ended, or was stopped while it checked everything again."""
-        from crawlerproj.frontier.jobs import read_job
-        from crawlerproj.job.revisits import RECRAWL_NOTE
-
-        assert self.settings is not None
-        if job := self.settings["FRONTIER_URL"] or self.settings["JOBDIR"]:
-            with suppress(UsageError), closing(read_job(str(job))) as reader:
-                has_ended = not reader.counts().get("waiting") and not reader.workers()
-                return has_ended or bool(reader.notes().get(RECRAWL_NOTE))
-        return False
 
     def _report(self, job: str, files: "list[ReportFile]", options: "SurveyOptions") -> None:
         from crawlerproj.audit import finding_lines, opened, survey_job

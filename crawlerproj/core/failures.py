@@ -21,6 +21,8 @@ class FailureKind(StrEnum):
     REDIRECT_LOOP = "Redirect loop"
     BAD_REDIRECT = "Bad redirect"
     PRIVATE_ADDRESS = "Private address"
+    CHALLENGE = "Challenge page"
+    SITE_DOWN = "Site down"
 
 
 def kind_of(error: str) -> FailureKind | None:

@@ -15,6 +15,8 @@ _OTHER_LABELS: dict[FailureKind | None, str] = {
     FailureKind.REDIRECT_LOOP: "Looping",
     FailureKind.BAD_REDIRECT: "Bad redirect",
     FailureKind.PRIVATE_ADDRESS: "Private",
+    FailureKind.CHALLENGE: "Challenged",
+    FailureKind.SITE_DOWN: "Site down",
     None: "Other errors",
 }
 

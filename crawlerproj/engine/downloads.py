@@ -27,7 +27,6 @@ from crawlerproj.politeness.host import Ticket, WithdrawnError
 from crawlerproj.politeness.robots import MAX_ROBOTS_BYTES
 
 _AS_IT_COMES = (
-    "dont_obey_robotstxt",
     "dont_redirect",
     "dont_retry",
     "allow_offsite",
@@ -93,9 +92,13 @@ class Downloads:
             await asyncio.sleep(wait_before(result, request, self._options))
             request = result
 
-    async def download_once(self, url: str, *, guarded: bool) -> Reply:
-        """Send one small request of our own, for robots.txt or as a probe. Raises `FetchError`."""
+    async def download_once(self, url: str, *, guarded: bool, as_page: bool = False) -> Reply:
+        """Send one small request of our own, for robots.txt or as a probe. Raises `FetchError`.
+
+        Only a request `as_page` is subject to robots.txt.
+        """
         meta: dict[str, Any] = dict.fromkeys((*_AS_IT_COMES, NOT_ARCHIVED), True)
+        meta["dont_obey_robotstxt"] = not as_page
         meta |= {GUARDED: guarded, BODY_PLAN: BodyPlan.AS_MUCH_AS_FITS.value}
         if self._sender.transport_for(url) is not self._sender.other_handlers:
             meta["download_maxsize"] = MAX_ROBOTS_BYTES  # Other handlers fail where ours truncates.

@@ -1,5 +1,6 @@
 """A request's outcome while it is being put together, and how it becomes the `Outcome`."""
 
+import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
@@ -11,13 +12,14 @@ from twisted.python.failure import Failure
 from crawlerproj.core.capture import Exchange
 from crawlerproj.core.errors import describe
 from crawlerproj.core.failures import FailureKind, http_error
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import ScrapeResult, timestamp
-from crawlerproj.engine.messages import as_reply, fetch_error_of
+from crawlerproj.engine.messages import fetch_error_of
 from crawlerproj.engine.meta import DURATION
 from crawlerproj.engine.stored_items import StoredItem, put_items
 from crawlerproj.frontier.model import Lease, Link, Outcome, Purpose, Visit
 from crawlerproj.items import Links
-from crawlerproj.job.report import change_between
+from crawlerproj.page.identity import Identity
 
 Result = Response | Request | Failure
 """What the downloader gives: a response, a request in its place, or a failure."""
@@ -27,6 +29,7 @@ SKIPPED_FAILURES = {
     FailureKind.PRIVATE_ADDRESS: "on a private address",
 }
 """A request that fails in one of these ways, and gives no item, ends as a skip."""
+_OPT_OUTS = ("x-robots-tag", "tdm-reservation", "content-usage")
 _NOT_ARCHIVED = (Purpose.SITEMAP, Purpose.OUTSIDE)
 
 
@@ -37,11 +40,13 @@ class Draft:
     link: Link | None
     request: Request | None = None
     is_open: bool = True
+    began_at: float = field(default_factory=time.monotonic)
 
     # From `send`.
     exchange: Exchange | None = None
     """The request and its response as they went over the wire, before any middleware."""
     side_exchanges: list[Exchange] = field(default_factory=list)
+    identity: Identity | None = None
 
     # From the scheduler.
     replacement: Request | None = None
@@ -80,35 +85,32 @@ def open_draft() -> Draft | None:
 def is_unchanged(lease: Lease, result: Result) -> bool:
     """Say whether this is a 304 on a recrawl. Its items and follow-ups are in the job already."""
     is_304 = isinstance(result, Response) and result.status == 304
-    return is_304 and lease.previous is not None and lease.previous.error is None
+    return is_304 and lease.previous is not None and lease.previous.good_version is lease.previous
 
 
 def outcome_of(lease: Lease, draft: Draft, result: Result, *, run: int, archiving: bool) -> Outcome:
-    """Return what the job stores for a request that has ended."""
+    """Return the outcome of this attempt alone. `Versions` then sets it beside earlier ones."""
     outcome = Outcome(lease, exchanges=draft.side_exchanges)
-    if isinstance(result, Failure) and not draft.items and (why := _skip_reason(result)):
+    link, previous, exchange = lease.link, lease.previous, draft.exchange
+    if isinstance(result, Failure) and not draft.items and (why := _skip_reason(result, previous)):
         outcome.skip_reason = why
         return outcome
-    link, previous, exchange = lease.link, lease.previous, draft.exchange
-    if exchange is None and isinstance(result, Response) and draft.request:
-        # A middleware, or the HTTP cache, has answered in the server's place.
-        exchange = Exchange(as_reply(result), {}, "", "", method=draft.request.method)
     is_archived = archiving and link.host and link.purpose not in _NOT_ARCHIVED
-    if previous and is_unchanged(lease, result):
-        visit = replace(previous, run=run, fetched_at=timestamp())
+    if previous and exchange and is_unchanged(lease, result):
+        visit = replace(previous, run=run, fetched_at=timestamp(), failed_attempt=None)
+        visit.opt_out_headers = _opt_out_headers(exchange.reply, visit.opt_out_headers)
     else:
         visit = _visit(draft, result, exchange, run)
         if exchange and (previous or not is_archived):  # Otherwise the archive's helpers hash it.
-            visit.content_hash = exchange.reply.body_hash()
+            visit.content_hash = exchange.content_hash or exchange.reply.body_hash()
         if draft.row and not draft.items and not draft.error:
             culprit = "pipeline" if draft.has_dropped_item else "middleware"
             outcome.skip_reason = f"dropped by a {culprit}"
         is_result = not (draft.redirect or draft.replacement or link.is_sitemap or link.is_tdm_file)
         visit.is_empty_result = is_result and not (draft.items or outcome.skip_reason)
+        visit.change = "new" if visit.is_result else None
         if outcome.skip_reason or link.is_sitemap:
             visit.etag = visit.last_modified = None
-    if visit.rows or visit.is_empty_result:
-        visit.change = change_between(previous, visit)
     outcome.visit = visit
     if exchange and is_archived:
         exchange.fetched_at, exchange.content_hash = visit.fetched_at, visit.content_hash or ""
@@ -136,14 +138,27 @@ def _visit(draft: Draft, result: Result, exchange: Exchange | None, run: int) ->
         visit.never_changing = batch.never_changing or visit.never_changing
     if reply:
         visit.content_type = reply.content_type
+        visit.digest, visit.template = draft.identity or (None, None)
+        visit.opt_out_headers = _opt_out_headers(reply, None)
         if visit.error is None and 200 <= reply.status < 300:
             visit.etag = reply.header("etag")
             visit.last_modified = reply.header("last-modified")
     return visit
 
 
-def _skip_reason(failure: Failure) -> str | None:
+def _opt_out_headers(reply: Reply, earlier: list[str] | None) -> list[str] | None:
+    """As in a cache, a header that a 304 leaves out stays as it was."""
+    sent = [
+        f"{name.lower()}: {value}" for name, value in reply.headers if name.lower() in _OPT_OUTS
+    ]
+    names = tuple(line.partition(" ")[0] for line in sent)
+    return sorted(sent + [line for line in earlier or () if not line.startswith(names)]) or None
+
+
+def _skip_reason(failure: Failure, previous: Visit | None) -> str | None:
     if error := fetch_error_of(failure.value):
+        if error.kind is FailureKind.PRIVATE_ADDRESS and previous and previous.good_version:
+            return None  # What DNS says today is nothing against the page.
         return SKIPPED_FAILURES.get(error.kind) if error.kind else None
     if isinstance(failure.value, IgnoreRequest):
         return str(failure.value) or "ignored by a middleware"

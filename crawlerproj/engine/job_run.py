@@ -4,17 +4,23 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from scrapy.crawler import Crawler
 from scrapy.signals import spider_opened
 
 from crawlerproj import signals
+from crawlerproj.archive.bodies import Bodies
 from crawlerproj.archive.writer import ArchiveWriter, S3Options
-from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.capture import Capture
+from crawlerproj.core.errors import CrawlerError, describe
 from crawlerproj.core.helpers.pool import HelperPool
+from crawlerproj.core.output import printable
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.tasks import BackgroundTasks
+from crawlerproj.core.urls import redact
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
@@ -22,6 +28,7 @@ from crawlerproj.frontier.jobs import is_shared, set_aside_in
 from crawlerproj.frontier.model import Outcome, Record
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.frontier.rounds import Round, RoundState, round_of
 from crawlerproj.frontier.sqlite import SqliteReader
 from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.committer import Committer
@@ -29,11 +36,12 @@ from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.location import STORE_NOTE, choose_store, store_location
 from crawlerproj.job.redirect_steps import RedirectSteps
 from crawlerproj.job.report import RunReport, Tally
-from crawlerproj.job.revisits import RECRAWL_NOTE, RULES_NOTE, Revisits
+from crawlerproj.job.revisits import RULES_NOTE, Revisits
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start, start_error
 from crawlerproj.job.stopper import FAILED, FINISHED, PAGE_LIMIT, SHUTDOWN, Stopper
 from crawlerproj.job.supply import Supplier
+from crawlerproj.job.versions import Versions
 from crawlerproj.options import Options
 from crawlerproj.politeness.dispatcher import AT_PAGE_LIMIT
 from crawlerproj.politeness.roster import Roster
@@ -69,6 +77,15 @@ class JobRun:
     def is_done(self) -> bool:
         return self.supplier.job_is_done and self.orders.is_caught_up
 
+    @cached_property
+    def versions(self) -> Versions:
+        """Read when it is first needed: another worker may be just beginning the round."""
+        return Versions(round_of(self._reader), self.spec.is_list, self.spec.is_built_in)
+
+    def read_archived(self, capture: Capture) -> Reply:
+        """Return an archived response. It blocks, and any thread may call it."""
+        return self._bodies.reply(capture)
+
     async def open(self) -> None:
         """Open the frontier, the archive and the outputs, and start supplying and committing."""
         self._started_at = time.monotonic()
@@ -77,6 +94,8 @@ class JobRun:
             files = self.delivery.local_files()
             first_worker = await self._open_frontier(resources)
             archive = await self._open_archive(resources)
+            s3 = S3Options.from_settings(self.crawler.settings.get)
+            self._bodies = resources.enter_context(closing(Bodies(self._reader, self.location, s3)))
             self.delivery.check_writable()
             for path in files:
                 if path.is_file() or not path.exists():
@@ -200,26 +219,41 @@ class JobRun:
     async def _conclude(self, report: RunReport) -> None:
         """Complete the outputs and counts from the job."""
         reader = self._reader
+        report.round = round_of(reader)
         if isinstance(reader, SqliteReader) and self.roster.run > 1:
-            self.delivery.deliver_earlier(self._earlier_batches(reader))
+            self.delivery.deliver_earlier(self._earlier_batches(reader, report.round))
         report.counts = reader.counts()
         self.crawler.signals.send_catch_log(signals.summing_up, reader=reader, report=report)
-        report.spared = self._revisits.spared if self.options.recrawl_after is not None else None
+        report.spared = self._revisits.spared
         if self.is_done and self._is_shared:
             self._revisits.warn_if_unheeded(reader.notes())
         report.done = self.is_done or not (self._interrupted or report.counts.get("waiting"))
-        at_limit = {host for host, why in report.set_aside.items() if why == AT_PAGE_LIMIT}
-        if report.done and not self._revisits.is_unfinished(reader, at_limit):
-            await self.frontier.set_notes({RECRAWL_NOTE: ""})
         if self.stopper.reason == PAGE_LIMIT:
-            self._judge()
+            try:
+                self._judge()
+            except CrawlerError as error:
+                self.stopper.fail(error)
+        report.round = self._ended(report)
+        await self.frontier.set_notes(report.round.to_notes())
 
-    def _earlier_batches(self, reader: SqliteReader) -> Iterator[list[Record]]:
+    def _ended(self, report: RunReport) -> Round:
+        """Return the round as this run leaves it."""
+        at_limit = {host for host, why in report.set_aside.items() if why == AT_PAGE_LIMIT}
+        # If all was tried and some of it worked, the next round must be free to begin.
+        has_work_left = report.counts.get("waiting") or not report.counts.get("succeeded")
+        if self.stopper.error and (has_work_left or not report.done):
+            cause = printable(redact(describe(self.stopper.error)))
+            return replace(report.round, state=RoundState.FAILED, failure=cause)
+        if report.done and not self._revisits.is_unfinished(self._reader, at_limit):
+            return replace(report.round, state=RoundState.COMPLETE)
+        return report.round
+
+    def _earlier_batches(self, reader: SqliteReader, current: Round) -> Iterator[list[Record]]:
         run = self.roster.run
         records = (each for each in reader.visited() if each.visit and each.visit.run != run)
         while batch := list(islice(records, _EARLIER_RECORDS_AT_A_TIME)):
             for record in batch:
-                self.tally.add_rows(record)
+                self.tally.add_record(record, is_of_this_round=current.holds(record.visit))
             yield batch
 
     def _judge(self) -> None:
@@ -227,8 +261,8 @@ class JobRun:
         set_aside = self.roster.set_aside
         if self._is_shared:
             set_aside |= set_aside_in(self._reader, self.roster.run)
+        for host, why in set_aside.items():
+            if self.spec.requires(host) and why not in (AT_PAGE_LIMIT, PAUSED):
+                raise CrawlerError(f"{host} was set aside with its URLs still queued: {why}")
         if dead_end := failed_start(self._reader, self.spec):
             raise start_error(dead_end)
-        for host, why in set_aside.items():
-            if host in self.spec.required_hosts and why not in (AT_PAGE_LIMIT, PAUSED):
-                raise CrawlerError(f"{host} was set aside with its URLs still queued: {why}")

@@ -57,8 +57,9 @@ class Leases:
         return None
 
     def finish(self, ticket: Ticket, outcome: Outcome) -> None:
-        self._pages += bool(outcome.visit and outcome.visit.change)
-        self.dispatcher.finish(ticket, fetched=outcome.visit is not None)
+        attempt = outcome.record.attempt
+        self._pages += bool(attempt and attempt.is_result)
+        self.dispatcher.finish(ticket, fetched=attempt is not None)
 
     def retry(self, ticket: Ticket, request: Request, again: Request) -> None:
         """Go on with the lease, so the wait takes no download slot and a crash starts it over."""
@@ -109,5 +110,8 @@ class Leases:
             return None
         assert request is not None
         request.meta[LINK] = link
-        ask_only_if_changed(request, ticket.lease.previous, archiving=self.options.archiving)
+        previous, state = ticket.lease.previous, ticket.host.state
+        if not state.good_page and previous and previous.is_success and request.method == "GET":
+            state.good_page = link.url  # Older formats did not keep one.
+        ask_only_if_changed(request, previous, archiving=self.options.archiving)
         return request

@@ -8,14 +8,19 @@ from typing import Any
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.http import Response
 from twisted.python.failure import Failure
 
+from crawlerproj.core.capture import Exchange
 from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.draft import Draft, Result, current_draft, is_unchanged, outcome_of
+from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.leases import Leases
+from crawlerproj.engine.messages import as_reply
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scheduler import FrontierScheduler
 from crawlerproj.engine.scrapy_internals import engine_of
+from crawlerproj.engine.site_watch import SiteWatch
 from crawlerproj.engine.state import StoredState
 from crawlerproj.frontier.model import Lease, Outcome
 from crawlerproj.job.committer import Committer
@@ -38,7 +43,9 @@ class RequestPath:
     roster: Roster
     leases: Leases
     downloads: Downloads
+    watch: SiteWatch
     scheduler: FrontierScheduler
+    job: JobRun
     state: StoredState
     committer: Committer
     stopper: Stopper
@@ -46,7 +53,7 @@ class RequestPath:
     async def follow(self, ticket: Ticket, request: Request) -> None:
         """Take a request that `Leases.take` gave through every step, in a task of its own.
 
-        lease → admit → send → callback → pipelines → outcome → commit → deliver
+        lease → admit → send → vet → callback → pipelines → outcome → commit → deliver
 
         Its link waits in the frontier until the commit, so to lose nothing, a run that stops has
         only to leave it there.
@@ -55,7 +62,8 @@ class RequestPath:
         current_draft.set(draft := Draft(lease.link, request))
         try:
             refusal = await self._admit(lease)
-            result = refusal or await self._send(request, ticket)
+            result = refusal or await self._send(request, ticket, draft)
+            result = await self.watch.vet(ticket, draft, result)
             async with self.state.changing():
                 outputs = self._callback(lease, draft, request, result)
                 await self._pipelines(outputs, draft, request, result)
@@ -76,12 +84,16 @@ class RequestPath:
         why = why or self.orders.refusal(link.url)
         return Failure(IgnoreRequest(why)) if why else None  # type: ignore[no-untyped-call]
 
-    async def _send(self, request: Request, ticket: Ticket) -> Result:
+    async def _send(self, request: Request, ticket: Ticket, draft: Draft) -> Result:
         """Pass the request through the downloader middlewares, which end in `Sender.send`."""
         try:
-            return await self.downloads.attempt(request, ticket)
+            result = await self.downloads.attempt(request, ticket)
         except Exception:
             return Failure()  # type: ignore[no-untyped-call]
+        if draft.exchange is None and isinstance(result, Response):
+            # A middleware, or the HTTP cache, has answered in the server's place.
+            draft.exchange = Exchange(as_reply(result), {}, "", "", method=request.method)
+        return result
 
     async def _callback(
         self, lease: Lease, draft: Draft, request: Request, result: Result
@@ -134,9 +146,11 @@ class RequestPath:
         self.scheduler.submit_follow_ups(draft)
         if draft.is_retry and draft.replacement:
             return draft.replacement
-        return outcome_of(
-            lease, draft, result, run=self.roster.run, archiving=self.options.archiving
-        )
+        run = self.roster.run
+        outcome = outcome_of(lease, draft, result, run=run, archiving=self.options.archiving)
+        if lease.previous:
+            outcome.visit = self.job.versions.after(lease.previous, outcome.visit, run)
+        return outcome
 
     def _commit(self, ticket: Ticket, request: Request, outcome: Outcome | Request) -> None:
         """Have the outcome stored with the next batch, after its follow-ups and its exchanges."""
@@ -144,4 +158,5 @@ class RequestPath:
             self.leases.retry(ticket, request, outcome)
         else:
             self.committer.submit(outcome)
+            self.watch.note_outcome(ticket.host, request, outcome)
             self.leases.finish(ticket, outcome)

@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.helpers.pool import HelperPool
 from crawlerproj.core.tasks import BackgroundTasks
+from crawlerproj.engine.answers import Comparer
 from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.item_collector import ItemCollector
 from crawlerproj.engine.job_run import JobRun
@@ -22,6 +23,7 @@ from crawlerproj.engine.robots import Robots
 from crawlerproj.engine.scheduler import FrontierScheduler
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.send import Sender
+from crawlerproj.engine.site_watch import SiteWatch
 from crawlerproj.engine.state import StoredState
 from crawlerproj.engine.transport import OtherHandlers
 from crawlerproj.frontier.jobs import new_frontier
@@ -189,7 +191,16 @@ class Run:
             roster=dispatcher.roster,
             leases=self.leases,
             downloads=self.downloads,
+            watch=SiteWatch(
+                spec=self.spec,
+                archiving=self.options.archiving,
+                comparer=Comparer(self.helpers, self.job.read_archived),
+                downloads=self.downloads,
+                dispatcher=dispatcher,
+                stopper=self.stopper,
+            ),
             scheduler=self.scheduler,
+            job=self.job,
             state=self.state,
             committer=committer,
             stopper=self.stopper,

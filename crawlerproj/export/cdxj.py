@@ -25,7 +25,7 @@ _SCHEMA = """
 def write_cdxj(reader: JobReader, bodies: Bodies, stream: BinaryIO) -> int:
     bodies.require_archive()
     with open_index() as index:
-        for record in reader.records():
+        for record in (each.archived for each in reader.records()):
             if record.visit:
                 index.add(record.visit)
         for file, start, end in index.unread_spans():

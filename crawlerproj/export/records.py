@@ -10,6 +10,7 @@ from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.jobs import read_job, rows
 from crawlerproj.frontier.model import Purpose, Record
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.frontier.rounds import round_of
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def open_job(job: str, *, wait: bool) -> JobReader:
 
 def record_batches(reader: JobReader, selection: Selection) -> Iterator[Iterator[Record]]:
     """The visited records that --since and --changed let through: all at once, unless --follow."""
-    latest_run = int(reader.notes().get("run", 0))
+    latest_run = round_of(reader).first_run
     for batch in _as_stored(reader) if selection.follow else [reader.records()]:
         yield (record for record in batch if _is_chosen(record, selection, latest_run))
 

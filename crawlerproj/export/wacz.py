@@ -37,7 +37,7 @@ def write_wacz(reader: JobReader, bodies: Bodies, stream: BinaryIO) -> int:
     """Reads each WARC file once, and returns the number of pages."""
     bodies.require_archive()
     with open_index() as index, scratch_database(_SCHEMA) as pages:
-        for record in reader.records():
+        for record in (each.archived for each in reader.records()):
             if record.visit:
                 index.add(record.visit)
                 _add_page(pages, record)

@@ -40,8 +40,8 @@ class AnnounceResumeCommand:
         if not is_shared(job) and not crawler.settings["JOBDIR"]:
             invocation = replace(invocation, words=[*invocation.words, "-s", f"JOBDIR={job}"])
         self.command = job_command("resume", job) if invocation.is_brief else invocation.command
-        print(f"If this run is stopped, resume it with: {self.command}", file=sys.stderr)
         try:
             await self._frontier.set_notes(invocation.to_notes())
         except Exception as error:
             self._stopper.fail(error)
+        print(f"If this run is stopped, resume it with: {self.command}", file=sys.stderr)

@@ -14,6 +14,7 @@ from crawlerproj.core.summary import summary_line
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.extensions.resume_command import AnnounceResumeCommand
 from crawlerproj.frontier.jobs import is_shared
+from crawlerproj.frontier.model import KEPT
 from crawlerproj.job.report import RunReport
 from crawlerproj.scope import limits
 from crawlerproj.signals import run_ended
@@ -83,11 +84,13 @@ def _summary(report: RunReport) -> str:
 
 
 def _remarks(report: RunReport, skips: Counter[str]) -> Iterator[tuple[str, object]]:
-    if report.spared is not None:
+    if report.round.number > 1:
         kinds = ("new", "changed", "unchanged", "gone")
         yield "Recrawl", ", ".join(f"{report.tally.changes[kind]} {kind}" for kind in kinds)
-        if report.spared:
-            yield "Not asked", f"{report.spared} (changefreq=never)"
+    if report.spared:
+        yield "Not asked", f"{report.spared} (changefreq=never)"
+    if kept := sum(count for label, count in report.counts.items() if label.endswith(KEPT)):
+        yield "Kept", f"{kept} (the earlier version of a page that failed)"
     waiting = report.counts.get("waiting", 0)
     cuts = [setting for reason, setting in _LIMITS.items() if skips[reason]]
     if waiting and report.reason.startswith("closespider_"):

@@ -10,6 +10,7 @@ from crawlerproj.core.errors import UsageError
 from crawlerproj.frontier.model import HostState, Link, Purpose, Visit
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_OTHER_VERSIONS = {"before", "failed_attempt", "earlier_good"}
 _DEFAULTS: dict[type, list[tuple[str, object]]] = {
     kind: [(field.name, field.default) for field in fields(kind)]
     for kind in (Capture, HostState, Visit)
@@ -18,7 +19,7 @@ _DEFAULTS: dict[type, list[tuple[str, object]]] = {
 
 def _set_fields(value: Capture | HostState | Visit) -> dict[str, Any]:
     return {
-        name: _set_fields(held) if isinstance(held, Capture) else held
+        name: _set_fields(held) if isinstance(held, Capture | Visit) else held
         for name, default in _DEFAULTS[type(value)]
         if (held := getattr(value, name)) != default
     }
@@ -47,10 +48,15 @@ def encode_visit(visit: Visit) -> str:
 
 def decode_visit(text: str) -> Visit:
     head, _, rows = text.partition("\n")
-    stored = json.loads(head)
+    return _visit(json.loads(head) | {"rows": rows or None})
+
+
+def _visit(stored: dict[str, Any]) -> Visit:
     if "capture" in stored:
         stored["capture"] = _capture(stored["capture"])
-    return Visit(**stored, rows=rows or None)
+    for name in stored.keys() & _OTHER_VERSIONS:
+        stored[name] = _visit(stored[name])
+    return Visit(**stored)
 
 
 def encode_host(state: HostState) -> str:

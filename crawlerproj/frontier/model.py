@@ -1,6 +1,6 @@
 """What a job stores, on any back end."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 
 from crawlerproj.core.capture import Capture, Exchange
@@ -8,6 +8,9 @@ from crawlerproj.core.failures import kind_of
 
 TDM_PATH = "/.well-known/tdmrep.json"
 """Where a site reserves its text and data mining rights."""
+
+KEPT = ", earlier version kept"
+"""Ends the label of a record whose good version has outlived a failure."""
 
 
 class State(StrEnum):
@@ -57,6 +60,11 @@ class Link:
     """A request that is more than its URL, in a form that only the add-on reads."""
 
     @property
+    def is_page(self) -> bool:
+        """Whether it is neither an asset, a sitemap nor an outside link."""
+        return self.purpose in (Purpose.PAGE, Purpose.REQUEST)
+
+    @property
     def is_sitemap(self) -> bool:
         return self.purpose is Purpose.SITEMAP
 
@@ -67,9 +75,10 @@ class Link:
 
 @dataclass(slots=True)
 class Visit:
-    """What fetching a link left behind."""
+    """What fetching a link left behind. `job.versions` decides what stays of earlier ones."""
 
     run: int
+    """The run of the latest attempt."""
     fetched_at: str
     status: int | None
     error: str | None
@@ -94,8 +103,37 @@ class Visit:
     """The items of `rows` as objects, if JSON cannot bring them back. Only feeds read them."""
     is_empty_result: bool = False
     """It gave no item, yet it succeeded or failed as a page does. A sitemap or a hop is neither."""
+    digest: str | None = None
+    template: str | None = None
+    """These two are the page's `Identity`, once a round has needed it."""
+    opt_out_headers: list[str] | None = None
+    """The headers that may limit its use, as "name: value". A 304 can bring new ones."""
+    first_seen_at: str | None = None
+    """When this version was first fetched, if that was in an earlier round."""
     change: str | None = None
-    """How it differs from the link's visit before: new, changed, unchanged or gone."""
+    """How it differs from the version at its round's start: new, changed, unchanged or gone."""
+    before: "Visit | None" = None
+    """That version, unless there was none or it is the same."""
+    failed_attempt: "Visit | None" = None
+    """The latest attempt, if that failed and this good version stays in its place."""
+    earlier_good: "Visit | None" = None
+    """The last good version, if this is a list's failure, whose row does take its place."""
+
+    @property
+    def is_result(self) -> bool:
+        return bool(self.rows or self.is_empty_result)
+
+    @property
+    def is_success(self) -> bool:
+        return self.error is None and 200 <= (self.status or 0) < 300
+
+    @property
+    def latest_attempt(self) -> "Visit":
+        return self.failed_attempt or self
+
+    @property
+    def good_version(self) -> "Visit | None":
+        return self.earlier_good or (self if self.status and self.error is None else None)
 
 
 @dataclass(slots=True)
@@ -105,9 +143,23 @@ class Record:
     link: Link
     state: State
     visit: Visit | None = None
-    """The latest visit. A link that waits for a recrawl still has its earlier one."""
+    """The version that its rows come from. A link that waits for a recrawl still has it."""
     skip_reason: str | None = None
     """Set in the states REFUSED and SKIPPED."""
+
+    @property
+    def attempt(self) -> Visit | None:
+        """The latest fetch, good or not. A skip has a visit without one, to say that it is gone."""
+        visit = self.visit
+        return (
+            visit.latest_attempt if visit and (visit.status or visit.error or visit.rows) else None
+        )
+
+    @property
+    def archived(self) -> "Record":
+        """The record with its last good version, even where a list's row reports a failure."""
+        good = self.visit and self.visit.earlier_good
+        return replace(self, visit=good) if good else self
 
     @property
     def label(self) -> str:
@@ -116,11 +168,11 @@ class Record:
             return "waiting"
         if self.skip_reason is not None:
             return f"skipped:{self.skip_reason}"
-        if self.visit is None or not (self.visit.rows or self.visit.is_empty_result):
+        if self.visit is None or not self.visit.is_result:
             return "no row"
-        if self.visit.error is None:
+        if (error := self.visit.latest_attempt.error) is None:
             return "succeeded"
-        return f"failed:{kind_of(self.visit.error) or 'Other'}"
+        return f"failed:{kind_of(error) or 'Other'}{KEPT if self.visit.failed_attempt else ''}"
 
 
 NOT_LEASED = -1
@@ -173,6 +225,8 @@ class HostState:
     hold_reason: str | None = None
     good_origin: str | None = None
     """An origin of this host that has answered a request for a page."""
+    good_page: str | None = None
+    """The page that it last served well."""
 
 
 @dataclass(slots=True)

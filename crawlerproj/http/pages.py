@@ -3,12 +3,14 @@
 from crawlerproj.core.charset import looks_like_html
 from crawlerproj.core.failures import FailureKind, failure, http_error, timeout_error
 from crawlerproj.core.reply import Reply
+from crawlerproj.http.challenges import check_challenge
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.http.retry_after import retry_after
 
 
 def check_status(reply: Reply) -> None:
-    """Raise `FetchError` for a 4xx or a 5xx."""
+    """Raise `FetchError` for a challenge page, a 4xx or a 5xx."""
+    check_challenge(reply)
     if reply.status >= 400:
         raise http_error(reply.status, has_retry_after=retry_after(reply) is not None)
 

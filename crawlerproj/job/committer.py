@@ -250,7 +250,8 @@ class Committer:
             captures = dict(zip(exchanges, await self._archive.write(exchanges), strict=True))
             for outcome in outcomes:
                 for exchange in outcome.exchanges:
-                    if (visit := outcome.visit) and not exchange.is_side:
+                    if outcome.visit and not exchange.is_side:
+                        visit = outcome.visit.latest_attempt
                         visit.capture = captures[exchange]
                         visit.content_hash = visit.content_hash or exchange.content_hash
         return size_of(exchanges)

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from crawlerproj.core.failures import FailureKind
 from crawlerproj.core.summary import Summary
-from crawlerproj.frontier.model import Outcome, Record, Visit
-
-_GONE = frozenset({404, 410})
+from crawlerproj.frontier.model import Outcome, Record
+from crawlerproj.frontier.rounds import Round
 
 
 class Tally:
@@ -22,21 +21,24 @@ class Tally:
 
     def add_outcome(self, outcome: Outcome) -> None:
         self.finished += 1
-        visit = outcome.visit
+        record = outcome.record
         if outcome.skip_reason is not None:
             self.summary.skips[outcome.skip_reason] += 1
-        elif visit and visit.change:
-            self.add_rows(outcome.record)
-            self.changes[visit.change] += 1
-            if visit.status is not None:
-                self.statuses[visit.status] += 1
+        elif (attempt := record.attempt) and attempt.is_result and attempt.status is not None:
+            self.statuses[attempt.status] += 1
+        self.add_record(record, is_of_this_round=True)
 
-    def add_rows(self, record: Record) -> None:
-        visit = record.visit
-        if visit and (visit.rows or visit.is_empty_result):
-            self.passing_failures += visit.error is not None and _may_pass(visit.error)
+    def add_record(self, record: Record, *, is_of_this_round: bool) -> None:
+        """Count a stored record by its latest attempt."""
+        if (visit := record.visit) is None:
+            return
+        if is_of_this_round and visit.change:
+            self.changes["kept" if visit.failed_attempt else visit.change] += 1
+        if visit.is_result:
+            attempt = visit.latest_attempt
+            self.passing_failures += attempt.error is not None and _may_pass(attempt.error)
             for url in record.link.entries or (record.link.url,):
-                self.summary.add(url, visit.status, visit.error, visit.duration_ms)
+                self.summary.add(url, attempt.status, attempt.error, attempt.duration_ms)
 
 
 @dataclass(slots=True)
@@ -56,20 +58,10 @@ class RunReport:
     set_aside: dict[str, str] = field(default_factory=dict)
     """Hosts whose URLs stay queued, each with the reason."""
     remarks: list[tuple[str, str]] = field(default_factory=list)
-    spared: int | None = None
+    round: Round = field(default_factory=Round)
+    spared: int = 0
     """On a recrawl, the stale pages that a sitemap said need no fetch."""
 
 
 def _may_pass(error: str) -> bool:
     return error.startswith((FailureKind.TIMEOUT, FailureKind.CONNECTION, "HTTP 5", "HTTP 429"))
-
-
-def change_between(before: Visit | None, now: Visit) -> str:
-    if before is None:
-        return "new"
-    if now.status in _GONE and before.status not in _GONE:
-        return "gone"
-    if now.status != before.status or now.location != before.location:
-        return "changed"
-    same = now.error is not None or now.content_hash == before.content_hash
-    return "unchanged" if same else "changed"

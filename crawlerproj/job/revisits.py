@@ -11,6 +11,7 @@ from itertools import islice
 from crawlerproj.core.result import timestamp
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import Frontier, JobReader
+from crawlerproj.frontier.rounds import Round, RoundState, round_of
 from crawlerproj.job.redirect_steps import RedirectSteps, queued
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start
@@ -21,8 +22,6 @@ logger = logging.getLogger(__name__)
 
 _BATCH = 2000
 RULES_NOTE = "rules"
-RECRAWL_NOTE = "recrawl_before"
-"""Kept until a recrawl ends, so that resuming it does not start it over."""
 _WORKER_RULES = "rules of a worker: "
 """Rules follow this in the name of a note, which holds the last run that had them."""
 _EXTRAS_NOTE = "extras"
@@ -53,11 +52,9 @@ class Revisits:
         self._rules_changed = any(rules != self._rules for rules in _rules_in_force(notes))
         self._extras = " ".join(sorted({*spec.extras, *notes.get(_EXTRAS_NOTE, "").split()}))
         self._has_new_extras = self._extras != notes.get(_EXTRAS_NOTE, "")
+        self._recrawl_after = recrawl_after
         self._stale_before = ""
-        if recrawl_after is not None:
-            cutoff = timestamp(max(0.0, time.time() - recrawl_after))
-            self._stale_before = notes.get(RECRAWL_NOTE) or cutoff
-        wishes = {"RECRAWL_AFTER": self._stale_before, "RETRY_FAILED": self._retry_failed}
+        wishes = {"RECRAWL_AFTER": recrawl_after is not None, "RETRY_FAILED": retry_failed}
         self._settings = [name for name, wished in wishes.items() if wished]
         self._never_changing: set[bytes] = set()
         self.spared = 0
@@ -68,7 +65,15 @@ class Revisits:
         await frontier.set_notes({_WORKER_RULES + self._rules: self._run})
 
     async def queue(self, frontier: Frontier, reader: JobReader) -> None:
-        """For the worker that begins a run."""
+        """Begin a round or carry on with one, for the worker that begins a run."""
+        current = self._round_after(round_of(reader))
+        self._stale_before = "" if current.state is RoundState.COMPLETE else current.stale_before
+        # First, so that a kill in the midst of queueing leaves a round that is carried on.
+        await frontier.set_notes(
+            replace(
+                current, state=RoundState.UNFINISHED, failure=None, stale_before=self._stale_before
+            ).to_notes()
+        )
         changes = self._changes(reader) if self._run != "1" else iter(())
         while batch := list(islice(changes, _BATCH)):
             await frontier.rewrite([record for record in batch if record is not None])
@@ -77,11 +82,16 @@ class Revisits:
         await frontier.set_notes(
             {
                 RULES_NOTE: self._rules,
-                RECRAWL_NOTE: self._stale_before,
                 _EXTRAS_NOTE: self._extras,
                 _REQUEUED_NOTE: heeded,
             }
         )
+
+    def _round_after(self, last: Round) -> Round:
+        if last.state is not RoundState.COMPLETE or self._recrawl_after is None:
+            return replace(last, began_at=last.began_at or timestamp())
+        stale_before = timestamp(max(0.0, time.time() - self._recrawl_after))
+        return Round(last.number + 1, int(self._run), timestamp(), stale_before)
 
     def warn_if_unheeded(self, notes: dict[str, str]) -> None:
         """Name what this worker asked for, but the one that began the run did not queue."""
@@ -140,7 +150,7 @@ class Revisits:
             self._never_changing.update(map(self._scope.key, record.visit.never_changing))
 
     def _is_due(self, record: Record) -> bool:
-        link, visit = record.link, record.visit
+        link, visit = record.link, record.attempt
         if self._scope.refusal(link):
             return False
         if visit is None:
@@ -148,18 +158,18 @@ class Revisits:
         if self._scope.is_redirect_step(link):
             # A stale step is queued by its source, which is older still.
             return self._is_to_retry(record) and visit.fetched_at >= self._stale_before
-        if any(step.state is State.WAITING for step in self._steps.after(visit)):
+        if any(step.state is State.WAITING for step in self._steps.after(record.visit)):
             return False  # Its last fetch has not ended yet.
         return self._is_stale(record) or self._is_to_retry(record)
 
     def _is_to_retry(self, record: Record) -> bool:
-        link, visit = record.link, record.visit
+        link, visit = record.link, record.attempt
         if not self._retry_failed or visit is None or visit.error is None:
             return False
-        return bool(link.host) and bool(visit.rows or visit.is_empty_result or link.is_sitemap)
+        return bool(link.host) and (visit.is_result or link.is_sitemap)
 
     def _is_stale(self, record: Record) -> bool:
-        visit = record.visit
+        visit = record.attempt
         assert visit is not None
         if visit.fetched_at >= self._stale_before:
             return False

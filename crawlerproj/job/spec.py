@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
-from crawlerproj.scope.scopes import Scope
+from crawlerproj.scope.scopes import ListScope, Scope
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +17,8 @@ class JobSpec:
     """Whether the spider yields rows and batches of links, and uses our HTTP client."""
     start_url: str | None = None
     """The one URL without which the crawl cannot do its job, if there is such."""
-    required_hosts: Container[str] = ()
-    """The run has failed if one of these had to be set aside."""
+    required_hosts: Container[str] | None = None
+    """The run has failed if one of these had to be set aside. None stands for all."""
     input_file: str | None = None
     first_url: str | None = None
     """The first URL that the user gave. The credentials in the settings are for its origin."""
@@ -30,3 +30,10 @@ class JobSpec:
     """Then robots.txt is read even where it is not obeyed."""
     heeds_changefreq: bool = True
     """Whether a recrawl spares the pages that a sitemap says never change."""
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.scope, ListScope)
+
+    def requires(self, host: str) -> bool:
+        return self.required_hosts is None or host in self.required_hosts

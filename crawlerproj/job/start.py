@@ -17,10 +17,10 @@ def failed_start(reader: JobReader, spec: JobSpec) -> list[Record]:
         return []
     chain = [start, *redirect_targets(reader, start.visit)]
     end = chain[-1]
-    error = end.visit.error if end.visit else None
+    error = end.attempt.error if end.attempt else None
     # A page that came is a start, even if a subclass could not read its fields.
     if end.state is State.WAITING or (
-        end.visit and (not error or kind_of(error) is FailureKind.PARSE)
+        end.attempt and (not error or kind_of(error) is FailureKind.PARSE)
     ):
         return []
     return chain
@@ -30,5 +30,5 @@ def start_error(records: list[Record]) -> CrawlerError:
     url, end = records[0].link.url, records[-1]
     if end.state is State.REFUSED:
         return CrawlerError(f"{url} redirects to another host: use start_url={end.link.url}")
-    cause = end.visit.error if end.visit else end.skip_reason
+    cause = end.attempt.error if end.attempt else end.skip_reason
     return CrawlerError(f"cannot crawl {url}: {cause}")

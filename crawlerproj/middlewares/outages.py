@@ -51,7 +51,7 @@ class OutageMiddleware:
             return None
         stays_queued = self._scope.waits_for(link)
         # Even a list waits for a host that has served it pages, and now asks for a rest.
-        has_served = self._outages.health_of(host).good_page and link.purpose is Purpose.PAGE
+        has_served = host.state.good_page and link.purpose is Purpose.PAGE
         if not (stays_queued or (overloaded and has_served)):
             return None
         retries, outages = meta.get("retry_times", 0), meta.get(OUTAGES, 0)

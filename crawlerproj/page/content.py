@@ -24,6 +24,7 @@ from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import resolve_header, without_fragment
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.page.fingerprint import Fingerprint, fingerprint
+from crawlerproj.page.identity import Identity, identity_of
 from crawlerproj.page.metadata import read_metadata
 from crawlerproj.page.phrases import phrases_of
 
@@ -155,6 +156,11 @@ class Content:
             return None  # Its row may be good all the same.
         with self._parsing():
             return phrases_of(outline, self.reply.url) if outline else None
+
+    @cached_property
+    def identity(self) -> Identity:
+        """What tells whether another response is the same page."""
+        return identity_of(self.reply.url, self.body, self.outline)
 
     @cached_property
     def fingerprint(self) -> Fingerprint | None:

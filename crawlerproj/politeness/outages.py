@@ -48,8 +48,6 @@ class Health:
 
     probe_urls: dict[str, str]
     """For each origin that has answered, the first URL that did: as a rule, its robots.txt."""
-    good_page: str | None = None
-    """The latest URL, other than robots.txt, that it has served."""
     failures_in_a_row: int = 0
     waited_out: bool = False
     """Whether an outage has outlasted our patience, and its URLs now fail one by one."""
@@ -90,8 +88,6 @@ class Outages:
         health.failures_in_a_row, health.waited_out = 0, False
         if may_repeat:
             health.probe_urls.setdefault(origin(head.url), head.url)
-            if head.status < 400 and not head.url.endswith("/robots.txt"):
-                health.good_page = head.url
 
     async def explains(self, host: Host, setback: Setback, download: Download) -> bool:
         """Say whether a request failed because its host was down. If so, it is back by now.
@@ -103,7 +99,7 @@ class Outages:
             return False
         health.failures_in_a_row += 1
         if health.probing is None and _looks_down(host, health, setback):
-            probe = partial(_probe, download, _probe_url(health, setback))
+            probe = partial(_probe, download, _probe_url(host, health, setback))
             health.probing = self._tasks.start(self._was_down(host, probe, setback.stays_queued))
             host.pauses[health.probing] = _seems_down(host)
             health.probing.add_done_callback(partial(self._end_probing, host))
@@ -177,11 +173,11 @@ async def _probe(download: Download, url: str) -> Reply:
     return reply
 
 
-def _probe_url(health: Health, setback: Setback) -> str:
+def _probe_url(host: Host, health: Health, setback: Setback) -> str:
     """A web server often goes on serving robots.txt while the application behind it is down."""
     others_fail = health.failures_in_a_row > setback.failures
-    if setback.overloaded and others_fail and health.good_page:
-        return health.good_page
+    if setback.overloaded and others_fail and host.state.good_page:
+        return host.state.good_page
     return health.probe_urls[origin(setback.url)]
 
 

@@ -49,6 +49,6 @@ class SessionWatch:
             self._warned = True
             logger.warning(
                 "The session seems lost: %s %s. Renew the cookies or credentials, and run again "
-                "with -s RECRAWL_AFTER=0.",
+                "with --again.",
                 *(link.url, sign),
             )

@@ -1,6 +1,5 @@
 """From each built-in spider's arguments to its scope and the facts about its job."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crawlerproj.core.errors import UsageError
@@ -33,8 +32,7 @@ def site_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
         domain=hostname(start).removeprefix("www.") if start and has_subdomains else None,
         folder=folder_of(spider.within, start) if start and spider.within else None,
     )
-    spec = _spec(spider, "site", seeds, scope, start, "assets", "outside")
-    return replace(spec, required_hosts=scope.named_hosts)
+    return _spec(spider, "site", seeds, scope, start, "assets", "outside")
 
 
 def web_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
@@ -67,6 +65,7 @@ def _spec(
         scope=scope,
         is_built_in=True,
         start_url=start,
+        required_hosts=scope.named_hosts if isinstance(scope, SiteScope) else (),
         input_file=seeds.source,
         first_url=seeds.first_url,
         logins=seeds.logins,

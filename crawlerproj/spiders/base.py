@@ -33,7 +33,6 @@ from crawlerproj.job.report import RunReport
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.scope.hints import Hints
 from crawlerproj.scope.page import Page
-from crawlerproj.scope.scopes import ListScope
 from crawlerproj.scope.session import SessionWatch
 from crawlerproj.seeds.seed_list import SeedList
 from crawlerproj.spiders.components import apply_spider_defaults, enable_addons, enable_rendering
@@ -87,7 +86,7 @@ class BaseSpider(Spider):
             return
         links = (spec.scope.seed_link(url, entries) for url, entries in self._seeds.merged())
         # A sitemap must not queue a URL ahead of the list entries that are owed its row.
-        all_first = spec.reads_sitemaps and isinstance(spec.scope, ListScope)
+        all_first = spec.reads_sitemaps and spec.is_list
         yield Links(
             self._sitemaps.among(links) if spec.reads_sitemaps else links,
             notes={_SEEDED_NOTE: seeded},
@@ -180,9 +179,7 @@ class BaseSpider(Spider):
             self._sitemaps.note_miss(link, SKIPPED_FAILURES[error.kind])
         elif link.is_sitemap:
             self._sitemaps.failed(link, error)
-        elif not link.is_tdm_file and (
-            error.kind not in SKIPPED_FAILURES or isinstance(self.job_spec.scope, ListScope)
-        ):
+        elif not link.is_tdm_file and (error.kind not in SKIPPED_FAILURES or self.job_spec.is_list):
             yield self._rows.of_error(link, meta, error)
 
     # Setting up.

@@ -14,7 +14,7 @@ from crawlerproj.core.reading import error_row, page_row
 from crawlerproj.core.result import ScrapeResult
 from crawlerproj.engine.messages import as_reply
 from crawlerproj.engine.meta import DURATION, LINK
-from crawlerproj.frontier.model import Link, Purpose
+from crawlerproj.frontier.model import Link
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.http.pages import check_status, html_body
 from crawlerproj.http.redirects import check_hop, redirect_target
@@ -25,24 +25,13 @@ from crawlerproj.options import Options
 from crawlerproj.page.content import Content
 from crawlerproj.politeness.host import WithdrawnError
 from crawlerproj.scope.page import Page
-from crawlerproj.scope.scopes import ListScope
 
 logger = logging.getLogger(__name__)
-
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-datadome")
 
 
 def redirect_or_error(response: Response, link: Link) -> str | None:
     """Return where a redirect leads, or None for a success. Raises `FetchError` for the rest."""
-    if response.status < 300:
-        return None
-    reply = as_reply(response)
-    try:
-        check_status(reply)
-    except FetchError as error:
-        if link.purpose is Purpose.OUTSIDE and any(map(reply.header, _CHALLENGE_HEADERS)):
-            raise FetchError(f"{error.text} (challenge page)", status=error.status) from None
-        raise
+    check_status(reply := as_reply(response))
     if target := redirect_target(reply):
         check_hop((*link.chain, link.url), target, reply.status)
     return target
@@ -148,5 +137,4 @@ class RowMaker:
 
     def _url(self, link: Link) -> str:
         """Return the row's URL. In a list, that is the entry as it was given."""
-        is_list = isinstance(self.spec.scope, ListScope)
-        return (*link.entries, *link.chain, link.url)[0] if is_list else link.url
+        return (*link.entries, *link.chain, link.url)[0] if self.spec.is_list else link.url

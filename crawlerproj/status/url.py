@@ -18,7 +18,7 @@ def url_status(reader: JobReader, url: str) -> dict[str, Any]:
     if record is None:
         reason = "nothing in this job has led to it"
         return {"version": FORMAT_VERSION, "url": redact(url), "state": "unknown", "reason": reason}
-    link, visit = record.link, record.visit
+    link, visit = record.link, record.attempt
     route = route_from(reader, record)
     linked = (link.chain and find(reader, link.chain[0])) or record
     titles = [row.get("title") for row in rows(record)]
@@ -88,12 +88,12 @@ def _state_name(record: Record) -> str:
         return "waiting"
     if record.state is not State.DONE:
         return "skipped"
-    return "fetched" if record.visit and record.visit.status else "failed"
+    return "fetched" if record.attempt and record.attempt.status else "failed"
 
 
 def _reason(reader: JobReader, record: Record) -> str | None:
     if record.state is not State.WAITING:
-        return record.skip_reason or (record.visit.error if record.visit else None)
+        return record.skip_reason or (record.attempt.error if record.attempt else None)
     if record.link.host in read_steering(reader)[0].paused:
         return "its host is paused"
     notes = reader.notes()

@@ -55,7 +55,7 @@ async def test_a_redirecting_entry_keeps_one_row_through_stops_retries_and_recra
     assert ran.targets == ["/a", "/c"]
     ran = await crawl("urls", **listed, RECRAWL_AFTER="0")
     assert ran.targets == ["/a", "/c"]
-    assert "0 new, 0 changed, 1 unchanged" in ran.summary
+    assert "0 new, 0 changed, 2 unchanged" in ran.summary
 
 
 @ensureDeferred

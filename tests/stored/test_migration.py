@@ -150,7 +150,7 @@ def test_a_folders_migration_survives_a_kill_at_each_statement(stored, monkeypat
             formats.add(database.format_of(db))
         with closing(SqliteJob(folder)) as job:
             assert_migrated(job, records)
-    assert formats == {1, 2}
+    assert formats == {1, 3}
 
 
 def test_a_migrated_folder_has_the_tables_of_a_new_one(stored, tmp_path):

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 from crawlerproj.frontier.codec import encode_text
 from crawlerproj.frontier.protocol import NewerFormatError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PARTITIONS = range(256)
 JOB_PATTERN = "crawlerproj:{*"
 """Matches the keys of every job."""

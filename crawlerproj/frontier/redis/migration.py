@@ -1,8 +1,10 @@
-"""Bringing a job on Redis from format 1 to format 2.
+"""Bringing a job on Redis from an older format to the present one.
 
 lua/join.lua marks the job as `migrating`, and lets no worker in until that mark is gone. Every step
 here may be repeated, so the next worker finishes what a killed one began, and several may share
 the work. Readers understand a record before and after it. No queue is rewritten.
+
+Only format 1 has anything to change. Format 3 adds fields that a record may lack.
 """
 
 from crawlerproj.frontier.codec import encode_text

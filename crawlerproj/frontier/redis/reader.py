@@ -10,7 +10,6 @@ from crawlerproj.frontier.redis import faults, packing, scripts
 from crawlerproj.frontier.redis.address import parse_address
 from crawlerproj.frontier.redis.blocking import BlockingConnection
 from crawlerproj.frontier.redis.layout import (
-    FORMAT_VERSION,
     PARTITIONS,
     KeyLayout,
     PartitionKeys,
@@ -63,7 +62,7 @@ class RedisReader:
     def stored_after(self, cursor: str | None) -> tuple[list[Record], str]:
         """The cursor says how much of each partition's `stored` list has been read."""
         partitions = self._layout.partitions
-        if cursor is None and self._format() < FORMAT_VERSION:
+        if cursor is None and self._format() < 2:
             raise UsageError(
                 f"the job at {self._label} is from an older crawlerproj, which kept no order of "
                 "its rows. Resume it once to upgrade it, or export it whole."

@@ -12,7 +12,7 @@ from crawlerproj.frontier.model import State
 from crawlerproj.frontier.protocol import NewerFormatError
 
 FILE_NAME = "job.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STATES = (State.WAITING, State.DONE, State.REFUSED, State.SKIPPED)
 WAITING, DONE, REFUSED, SKIPPED = range(len(STATES))
 

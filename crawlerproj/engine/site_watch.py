@@ -1,0 +1,202 @@
+"""Telling a site that is having a bad day from pages that have changed or gone."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from scrapy import Request
+from twisted.python.failure import Failure
+
+from crawlerproj.core.failures import FailureKind, FetchError, failure
+from crawlerproj.core.urls import hostname
+from crawlerproj.engine.answers import Answer, Comparer, failed
+from crawlerproj.engine.downloads import Downloads
+from crawlerproj.engine.draft import Draft, Result
+from crawlerproj.frontier.model import Link, Outcome, Purpose
+from crawlerproj.job.spec import JobSpec
+from crawlerproj.job.stopper import Stopper
+from crawlerproj.politeness.dispatcher import Dispatcher
+from crawlerproj.politeness.host import Host, Ticket, WithdrawnError
+
+_FAILURES_IN_DISGUISE = (FailureKind.CHALLENGE, FailureKind.BAD_REDIRECT)
+"""A spider of the user's would take these for pages, or follow them."""
+_ALIKE_BEFORE_A_CHECK = 8
+_ANSWERS_REMEMBERED = 64
+_QUIET_SECONDS = 2.0
+"""A host that is due and gets no request for this long gives no further evidence, as at a limit."""
+
+
+class _Seen(NamedTuple):
+    link: Link
+    answer: Answer
+    asked_at: float
+    answered_at: float
+
+    @property
+    def shows_site_at_work(self) -> bool:
+        """A web server often goes on serving files while the application behind it is down."""
+        return self.answer.is_page and self.link.is_page
+
+
+@dataclass(slots=True)
+class _Doubts:
+    """One host's latest answers, since the first that gave cause for doubt."""
+
+    seen: deque[_Seen] = field(default_factory=lambda: deque(maxlen=_ANSWERS_REMEMBERED))
+    held: int = 0
+    cleared_at: float = 0.0
+    """When a check last began that found the site at work."""
+    failure: Answer | None = None
+    """What the whole host answers, once a check has shown that it does."""
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+    is_checking: bool = False
+
+    def add(self, seen: _Seen) -> None:
+        self.seen.append(seen)
+        self.announce()
+
+    def announce(self) -> None:
+        self.news.set()
+        self.news = asyncio.Event()
+
+    def alike(self, answer: Answer) -> list[_Seen]:
+        """Return the answers like this one that nothing has cleared."""
+        like = (each for each in self.seen if each.answer.is_like(answer))
+        return [each for each in like if not self.has_cleared(each)]
+
+    def has_cleared(self, doubted: _Seen) -> bool:
+        """Say whether a page that was asked for after this answer has shown the site at work."""
+        since = doubted.answered_at
+        return self.cleared_at > since or any(
+            each.asked_at > since
+            and each.shows_site_at_work
+            and not each.answer.is_like(doubted.answer)
+            for each in reversed(self.seen)
+        )
+
+
+@dataclass(kw_only=True)
+class SiteWatch:
+    """Invariant: an answer that differs from its URL's good version waits before its callback,
+    until a later request shows the site at work or no more evidence can come.
+
+    When several are alike, a page that worked is asked for as a check. If that gives the same, the
+    site has failed. So neither the job nor a pipeline ever sees the first pages of a bad day.
+    """
+
+    spec: JobSpec
+    archiving: bool
+    comparer: Comparer
+    downloads: Downloads
+    dispatcher: Dispatcher
+    stopper: Stopper
+    _doubts: WeakKeyDictionary[Host, _Doubts] = field(default_factory=WeakKeyDictionary)
+
+    async def vet(self, ticket: Ticket, draft: Draft, result: Result) -> Result:
+        """Return the result, or a failure in its place, and note the page's identity in the draft.
+
+        Raises `WithdrawnError` if the job needs the host, and the whole of it has failed.
+        """
+        link, previous, host = ticket.lease.link, ticket.lease.previous, ticket.host
+        good = previous.good_version if previous else None
+        # Without an archive, the next round has only this to compare the page with.
+        needs_identity = self.spec.is_built_in and not self.archiving
+        if link.purpose is Purpose.OUTSIDE or not (good or needs_identity or host in self._doubts):
+            return result
+        answer = await self.comparer.compare(link.url, result, draft.exchange, good)
+        draft.identity = answer.identity
+        if self.spec.is_list:
+            return result
+        if (answer.marks and good) or host in self._doubts:
+            doubts = self._doubts.setdefault(host, _Doubts())
+            doubts.add(seen := _Seen(link, answer, draft.began_at, time.monotonic()))
+            is_doubtful = answer.marks and (good or len(doubts.alike(answer)) > 1)
+            if is_doubtful and await self._is_the_hosts_failure(host, doubts, seen):
+                return Failure(self._give_up_on(host, answer))  # type: ignore[no-untyped-call]
+        if good and answer.error and answer.error.kind in _FAILURES_IN_DISGUISE:
+            return Failure(answer.error)  # type: ignore[no-untyped-call]
+        return result
+
+    def note_outcome(self, host: Host, request: Request, outcome: Outcome) -> None:
+        """Remember a page that works, by which to check the host later, even in another run."""
+        link, attempt = outcome.lease.link, outcome.record.attempt
+        if attempt and attempt.is_success and link.is_page and request.method == "GET":
+            host.state.good_page = link.url
+
+    async def _is_the_hosts_failure(self, host: Host, doubts: _Doubts, seen: _Seen) -> bool:
+        doubts.held += 1
+        try:
+            pause = 0.005
+            while not (doubts.failure and doubts.failure.is_like(seen.answer)):
+                if host.gone or self.stopper.reason:
+                    raise WithdrawnError
+                if doubts.has_cleared(seen):
+                    return False
+                alike = doubts.alike(seen.answer) or [seen]
+                has_enough = len(alike) >= _ALIKE_BEFORE_A_CHECK or _is_quiet(host, doubts)
+                if has_enough and not doubts.is_checking:
+                    return await self._check(host, doubts, alike)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(pause := min(2 * pause, 0.5)):
+                        await doubts.news.wait()
+            return True
+        finally:
+            doubts.held -= 1
+            doubts.announce()
+
+    async def _check(self, host: Host, doubts: _Doubts, alike: list[_Seen]) -> bool:
+        """Say whether the pages that are known to work give the same answer as these."""
+        answer, began_at = alike[-1].answer, time.monotonic()
+        # One page alone is its own affair, unless it is where the crawl starts, and fails.
+        is_bad_start = not answer.is_page and not any(each.link.depth for each in alike)
+        if not (_used_to_differ([each.answer for each in alike]) or is_bad_start):
+            return False
+        known = (host.state.good_page, self.spec.start_url)
+        urls = {url for url in known if url and hostname(url) == host.name}
+        doubts.is_checking = True
+        try:
+            for url in urls - {each.link.url for each in alike}:
+                # A start URL may well go on redirecting, which says nothing.
+                if (control := await self._ask(url)).is_page and not control.is_like(answer):
+                    doubts.cleared_at = began_at
+                    return False
+        finally:
+            doubts.is_checking = False
+        doubts.failure = answer
+        return True
+
+    async def _ask(self, url: str) -> Answer:
+        """Fetch a page once, as a check."""
+        try:
+            reply = await self.downloads.download_once(url, guarded=False, as_page=True)
+        except FetchError as error:
+            return failed(error, url)
+        return await self.comparer.compare_reply(reply, reply.body_hash(), None)
+
+    def _give_up_on(self, host: Host, answer: Answer) -> FetchError:
+        """Leave a host that the job needs for the next run. Another's URLs fail one by one."""
+        if not self.spec.requires(host.name):
+            return answer.error or failure(FailureKind.SITE_DOWN, answer.description)
+        self.dispatcher.set_aside(host, f"the whole site fails: {answer.description}")
+        raise WithdrawnError
+
+
+def _is_quiet(host: Host, doubts: _Doubts) -> bool:
+    """Say whether no further answer is on its way."""
+    if host.unfinished > doubts.held:
+        return False
+    return not host.has_waiting or time.monotonic() > host.due + _QUIET_SECONDS
+
+
+def _used_to_differ(answers: list[Answer]) -> bool:
+    """Say whether, by some measure, two pages that were different are now the same."""
+    before: dict[tuple[str, str], set[str]] = {}
+    for answer in answers:
+        for measure, mark in answer.marks.items():
+            if (earlier := answer.marks_before.get(measure)) is not None:
+                before.setdefault((measure, mark), set()).add(earlier)
+    return any(len(marks) > 1 for marks in before.values())

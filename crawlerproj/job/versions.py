@@ -1,0 +1,89 @@
+"""What a job keeps of a URL that it has fetched again: its last good version, and the change."""
+
+import json
+from dataclasses import dataclass, replace
+
+from crawlerproj.core.result import FIELDS, timestamp
+from crawlerproj.frontier.model import Visit
+from crawlerproj.frontier.rounds import Round
+
+GONE_STATUSES = frozenset({404, 410})
+_NOT_COMPARED = ("fetched_at", "duration_ms", "links_found")
+"""Of a row. Its links may hold tokens, and the page's digest covers them."""
+
+
+@dataclass(frozen=True)
+class Versions:
+    """Invariant: a failure that says nothing about a page never replaces its good version, and
+    `change` compares with the version at the round's start, however often the round tries.
+    """
+
+    round: Round
+    is_list: bool
+    """A list's rows are there to report the latest attempt."""
+    compares_pages: bool
+    """Whether a page can change while its items stay the same, as a built-in spider's can."""
+
+    def after(self, previous: Visit, attempt: Visit | None, run: int) -> Visit | None:
+        """Return what to store for a URL that was tried before. A skip has no `attempt`."""
+        if attempt is None:
+            skipped = self.after(previous, Visit(run, timestamp(), None, None, 0), run)
+            return skipped if skipped and skipped.change else None
+        good = previous.good_version if _says_nothing(attempt) else None
+        if good is None:
+            visit = attempt
+        elif self.is_list:
+            visit = replace(attempt, earlier_good=_bare(good))
+        else:
+            visit = replace(good, run=attempt.run, failed_attempt=attempt)
+        start = previous
+        if self.round.holds(previous) and previous.change != "unchanged":
+            if previous.before is None:  # It is new, or an older format did not keep the other.
+                change = (previous.change or "new") if visit.is_result else None
+                return replace(visit, change=change, before=None)
+            start = previous.before
+        change = self._change(start, visit)
+        if change == "unchanged":
+            first_seen_at = start.first_seen_at or start.fetched_at
+            return replace(visit, change=change, before=None, first_seen_at=first_seen_at)
+        return replace(visit, change=change, before=_bare(start) if change else None)
+
+    def _change(self, before: Visit, now: Visit) -> str | None:
+        was_there = before.is_result and before.status not in GONE_STATUSES
+        if not now.is_result:
+            is_on_its_way = self.is_list and now.next_key  # The row comes with the redirect's end.
+            return "gone" if was_there and not is_on_its_way else None
+        if not before.is_result:
+            return "new"
+        if now.status in GONE_STATUSES:
+            return "gone" if was_there else "unchanged"
+        if not was_there:
+            return "new"
+        return "unchanged" if self._is_same(before, now) else "changed"
+
+    def _is_same(self, before: Visit, now: Visit) -> bool:
+        if (now.status, now.location, now.error) != (before.status, before.location, before.error):
+            return False
+        if now.error or (now.rows and not self.compares_pages):
+            return bool(now.error) or now.rows == before.rows
+        is_same_page = now.digest is not None and now.digest == before.digest
+        if not (now.location or is_same_page or now.content_hash == before.content_hash):
+            return False
+        return now.opt_out_headers == before.opt_out_headers and _items(now) == _items(before)
+
+
+def _says_nothing(attempt: Visit) -> bool:
+    return attempt.error is not None and attempt.status not in GONE_STATUSES
+
+
+def _bare(visit: Visit) -> Visit:
+    """Return a version without the others that it holds, so that they do not pile up."""
+    return replace(visit, before=None, failed_attempt=None, earlier_good=None, change=None)
+
+
+def _items(visit: Visit) -> list[object]:
+    items = [json.loads(line) for line in visit.rows.split("\n")] if visit.rows else []
+    for row in (item for item in items if item.keys() >= set(FIELDS)):
+        for name in _NOT_COMPARED:
+            del row[name]
+    return items
