@@ -37,6 +37,9 @@ class ResultsPipeline:
             raise NotConfigured
         return cls(run.delivery, files)
 
+    def checkpoint(self) -> None:
+        """Say that this pipeline needs no replay: its files are made from the job."""
+
     def process_item(self, item: Any) -> Any:
         """Pass the item on to the job. A pipeline that forgot to return it would lose its row."""
         if item is None:

@@ -62,6 +62,7 @@ class Draft:
     row: ScrapeResult | None = None
     """The spider's own account of the fetch, if it gave one."""
     items: list[StoredItem] = field(default_factory=list)
+    pipeline_inputs: list[str] = field(default_factory=list)
     has_dropped_item: bool = False
     error: str | None = None
     """What a callback or a pipeline raised."""
@@ -131,6 +132,7 @@ def _visit(draft: Draft, result: Result, exchange: Exchange | None, run: int) ->
         visit = Visit(run, timestamp(), status, _error_text(result), duration_ms)
     visit.error = visit.error or draft.error
     put_items(visit, draft.items)
+    visit.pipeline_inputs = draft.pipeline_inputs or None
     if draft.redirect:
         visit.location, visit.next_key = draft.redirect.url, draft.redirect.key.hex()
     for batch in draft.batches:

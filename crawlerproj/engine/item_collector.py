@@ -9,6 +9,7 @@ from scrapy.exceptions import DropItem
 
 from crawlerproj.core.result import ScrapeResult, timestamp
 from crawlerproj.engine.draft import START, current_draft, open_draft
+from crawlerproj.engine.pipeline_replay import pipeline_inputs
 from crawlerproj.engine.stored_items import StoredItem, put_items, store_item
 from crawlerproj.frontier.keys import digest
 from crawlerproj.frontier.model import NOT_LEASED, Lease, Link, Outcome, Purpose, Visit
@@ -30,6 +31,7 @@ class ItemCollector:
             place_in_start = self._start_items = self._start_items + 1
         if draft and isinstance(item, ScrapeResult):
             draft.row = draft.row or item
+        pipeline_inputs.set(inputs := draft.pipeline_inputs if draft else [])
         try:
             processed = await pipelines(item)
             stored = store_item(processed, is_row=isinstance(item, ScrapeResult))
@@ -43,13 +45,18 @@ class ItemCollector:
             # A list entry's repeats each get a copy of the first item.
             draft.items.insert(0 if item is draft.row else len(draft.items), stored)
         elif stored:
-            self._submit_alone(stored, place_in_start)
+            self._submit_alone(stored, inputs, place_in_start)
         return processed
 
-    def _submit_alone(self, item: StoredItem, place_in_start: int | None) -> None:
-        """Store an item of no request. `start()` runs each time, so its are keyed by place."""
+    def _submit_alone(
+        self, item: StoredItem, inputs: list[str], place_in_start: int | None
+    ) -> None:
+        """Store an item of no request. `start()` runs each time, so its are keyed by place,
+        and need no replay.
+        """
         key = digest(f"start item {place_in_start}" if place_in_start else secrets.token_hex())
         link = Link(key, "about:item", "", purpose=Purpose.REQUEST, request=child_of(None))
         visit = Visit(self.roster.run, timestamp(), None, None, 0, change="new")
         put_items(visit, [item])
+        visit.pipeline_inputs = [] if place_in_start else inputs or None
         self.committer.submit(Outcome(Lease(link, token=NOT_LEASED), visit))

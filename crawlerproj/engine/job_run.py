@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 from scrapy.crawler import Crawler
 from scrapy.signals import spider_opened
@@ -24,12 +23,11 @@ from crawlerproj.core.urls import redact
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
-from crawlerproj.frontier.jobs import is_shared, set_aside_in
-from crawlerproj.frontier.model import Outcome, Record
+from crawlerproj.frontier.jobs import is_shared, set_aside_in, stored_records
+from crawlerproj.frontier.model import Outcome, Record, State
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.rounds import Round, RoundState, round_of
-from crawlerproj.frontier.sqlite import SqliteReader
 from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.delivery import Delivery
@@ -48,7 +46,6 @@ from crawlerproj.politeness.roster import Roster
 from crawlerproj.steering.state import PAUSED
 
 _LAST_COMMIT_SECONDS = 5.0
-_EARLIER_RECORDS_AT_A_TIME = 200
 _FAILURES_OF_SCRAPYS = {
     "memusage_exceeded": "the process grew past MEMUSAGE_LIMIT_MB",
     "start_error": "start() raised an error",
@@ -86,6 +83,14 @@ class JobRun:
         """Return an archived response. It blocks, and any thread may call it."""
         return self._bodies.reply(capture)
 
+    def finished_in_round(self) -> Iterator[Record]:
+        """Yield the records that the round has fetched, and will not fetch again."""
+        reader, current = self._reader, round_of(self._reader)
+        # Following the order of storing would not end while other workers go on.
+        for record in reader.records() if self._is_shared else stored_records(reader):
+            if current.holds(record.visit) and record.state is not State.WAITING:
+                yield record
+
     async def open(self) -> None:
         """Open the frontier, the archive and the outputs, and start supplying and committing."""
         self._started_at = time.monotonic()
@@ -106,7 +111,7 @@ class JobRun:
             await self.state.restore()
             # Last, as this empties files: a run that cannot start must leave them as they are.
             resources.push_async_callback(self.delivery.close)
-            self.delivery.open(has_earlier_rows=self.roster.run > 1 and not self._is_shared)
+            await self.delivery.open(self._reader, self.roster.run)
             self._resources = resources.pop_all()
         self._committing = BackgroundTasks(self.stopper.fail)
         self._commits = self._committing.start(
@@ -196,12 +201,12 @@ class JobRun:
     def _follow_orders(self) -> None:
         self._supplying.start(self.orders.run())
 
-    def _deliver(self, outcomes: Sequence[Outcome]) -> None:
+    async def _deliver(self, outcomes: Sequence[Outcome]) -> None:
         """Count and write out a batch that has been stored."""
         for outcome in outcomes:
             self.tally.add_outcome(outcome)
         records = [outcome.record for outcome in outcomes]
-        self.delivery.deliver(records)
+        await self.delivery.deliver(records)
         self.crawler.signals.send_catch_log(signals.records_stored, records=records)
         self.supplier.look_again()
         engine_of(self.crawler).wake()
@@ -220,8 +225,7 @@ class JobRun:
         """Complete the outputs and counts from the job."""
         reader = self._reader
         report.round = round_of(reader)
-        if isinstance(reader, SqliteReader) and self.roster.run > 1:
-            self.delivery.deliver_earlier(self._earlier_batches(reader, report.round))
+        await self.delivery.complete(self._stored_records(report.round))
         report.counts = reader.counts()
         self.crawler.signals.send_catch_log(signals.summing_up, reader=reader, report=report)
         report.spared = self._revisits.spared
@@ -233,6 +237,10 @@ class JobRun:
                 self._judge()
             except CrawlerError as error:
                 self.stopper.fail(error)
+        try:
+            await self.delivery.close()  # After a kill in this, the round must be carried on.
+        except CrawlerError as error:
+            self.stopper.fail(error)
         report.round = self._ended(report)
         await self.frontier.set_notes(report.round.to_notes())
 
@@ -248,13 +256,12 @@ class JobRun:
             return replace(report.round, state=RoundState.COMPLETE)
         return report.round
 
-    def _earlier_batches(self, reader: SqliteReader, current: Round) -> Iterator[list[Record]]:
-        run = self.roster.run
-        records = (each for each in reader.visited() if each.visit and each.visit.run != run)
-        while batch := list(islice(records, _EARLIER_RECORDS_AT_A_TIME)):
-            for record in batch:
+    def _stored_records(self, current: Round) -> Iterator[Record]:
+        """Yield the job's visited records, and count those of a folder's earlier runs."""
+        for record in stored_records(self._reader):
+            if record.visit and record.visit.run != self.roster.run and not self._is_shared:
                 self.tally.add_record(record, is_of_this_round=current.holds(record.visit))
-            yield batch
+            yield record
 
     def _judge(self) -> None:
         """Raise `CrawlerError` if the run could not do what it was for."""

@@ -69,6 +69,10 @@ class JobEngine(ExecutionEngine):
         self._closing: asyncio.Task[None] | None = None
         pipelines: Any = self.scraper.itemproc
         pipelines.process_item_async = partial(run.items.collect, pipelines.process_item_async)
+        pipelines.close_spider_async = partial(run.pipelines.close, pipelines.close_spider_async)
+        for place, step in run.pipelines.watch(getattr(pipelines, "middlewares", ())):
+            pipelines.methods["process_item"].insert(place, step)
+        self.signals.connect(self._replay, signals.engine_started)
 
     # What the path asks of Scrapy's parts.
 
@@ -150,6 +154,14 @@ class JobEngine(ExecutionEngine):
 
         if self.running and (self._closing is None or reason in (SHUTDOWN, FAILED)):
             self._closing = asyncio.get_event_loop().create_task(close())
+
+    async def _replay(self) -> None:
+        """Catch the pipelines up. They are open by now, and no request starts until this ends."""
+        run = self.run
+        try:
+            await run.pipelines.replay(run.job.finished_in_round(), run.options.concurrent_items)
+        except Exception as error:
+            run.stopper.fail(error)
 
     @property
     def _open_spider(self) -> Spider:
@@ -244,6 +256,10 @@ async def close_feeds(exporter: "FeedExporter", spider: Spider) -> None:
     """Do what `close_spider` does, but for its signal, which must come once for all feeds."""
     for slot in exporter.slots:
         exporter._schedule_slot_close(slot, spider)
+    await wait_for_closing_feeds(exporter)
+
+
+async def wait_for_closing_feeds(exporter: "FeedExporter") -> None:
     await asyncio.gather(*cast(list[Awaitable[None]], exporter._pending_close_tasks))
 
 

@@ -34,11 +34,18 @@ def store_item(item: Any, *, is_row: bool) -> StoredItem | None:
         with suppress(TypeError, ValueError, RecursionError):
             if json.loads(line := to_json(item)) == item:
                 return StoredItem(line)
-    try:
-        pickled = b64encode(pickle.dumps(item, protocol=4)).decode()
-    except Exception:
-        pickled = ""
-    return StoredItem(_as_scrapy_would_export(item), pickled)
+    return StoredItem(_as_scrapy_would_export(item), _pickled(item))
+
+
+def pack_item(item: Any) -> str:
+    """Return the item as one text: a pickle, or JSON for a row or what cannot be pickled."""
+    if isinstance(item, ScrapeResult):
+        return to_json(_as_row(item))
+    return _pickled(item) or _as_scrapy_would_export(item)
+
+
+def unpack_item(text: str) -> Any:
+    return item_from_json(text) if text.startswith("{") else pickle.loads(b64decode(text))
 
 
 def put_items(visit: Visit, items: Sequence[StoredItem]) -> None:
@@ -54,7 +61,7 @@ def items_of(record: Record) -> Iterator[Any]:
     # The copies for a list entry's repeats come first, and are never pickled.
     for line, text in zip(lines, [""] * (len(lines) - len(pickled)) + pickled, strict=False):
         try:
-            item = pickle.loads(b64decode(text)) if text else item_from_json(line)
+            item = unpack_item(text or line)
         except (ImportError, AttributeError):  # Its class has been renamed since.
             item = item_from_json(line)
         yield item
@@ -66,6 +73,13 @@ def item_from_json(line: str) -> Any:
     if tuple(names[: len(FIELDS)]) != FIELDS or not all(map(is_field_name, names[len(FIELDS) :])):
         return fields
     return with_fields(ScrapeResult(*[fields.pop(name) for name in FIELDS]), fields)
+
+
+def _pickled(item: Any) -> str:
+    try:
+        return b64encode(pickle.dumps(item, protocol=4)).decode()
+    except Exception:
+        return ""
 
 
 def _as_row(item: Any) -> dict[str, Any]:

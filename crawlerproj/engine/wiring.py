@@ -19,6 +19,7 @@ from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.leases import Leases
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.path import RequestPath
+from crawlerproj.engine.pipeline_replay import PipelineReplay
 from crawlerproj.engine.robots import Robots
 from crawlerproj.engine.scheduler import FrontierScheduler
 from crawlerproj.engine.scrapy_internals import engine_of
@@ -26,7 +27,7 @@ from crawlerproj.engine.send import Sender
 from crawlerproj.engine.site_watch import SiteWatch
 from crawlerproj.engine.state import StoredState
 from crawlerproj.engine.transport import OtherHandlers
-from crawlerproj.frontier.jobs import new_frontier
+from crawlerproj.frontier.jobs import is_shared, new_frontier
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.sqlite.database import FILE_NAME
 from crawlerproj.http.access import Access
@@ -107,7 +108,10 @@ class Run:
             on_caught_up=work_arrived.set,
         )
         self.tally = Tally()
-        self.delivery = Delivery(filter(None, [spec.input_file, f"{self.location}/{FILE_NAME}"]))
+        inputs = filter(None, [spec.input_file, f"{self.location}/{FILE_NAME}"])
+        self.delivery = Delivery(inputs, frontier, is_shared=is_shared(self.location))
+        self.pipelines = PipelineReplay(crawler, self.stopper)
+        self.committer.before_commit += [lambda _: self.pipelines.checkpoint(), self.delivery.sign]
         self.job = JobRun(
             crawler=crawler,
             location=self.location,

@@ -65,6 +65,14 @@ def set_aside_in(reader: JobReader, run: int) -> dict[str, str]:
     return {state.host: state.set_aside for state in states if state.set_aside}
 
 
+def stored_records(reader: JobReader) -> Iterator[Record]:
+    """Yield the records that have a visit, in the order in which those were stored."""
+    records, cursor = reader.stored_after(None)
+    while records:
+        yield from records
+        records, cursor = reader.stored_after(cursor)
+
+
 def find(reader: JobReader, url: str) -> Record | None:
     """The record of a URL, spelled as a user might type it."""
     repaired = repair(url)

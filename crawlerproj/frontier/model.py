@@ -101,6 +101,11 @@ class Visit:
     """For a sitemap, the page URLs in it."""
     pickled_items: str | None = None
     """The items of `rows` as objects, if JSON cannot bring them back. Only feeds read them."""
+    pipeline_inputs: list[str] | None = None
+    """The items as the pipelines got them, if any pipeline needs them again after a stop."""
+    writer: str = ""
+    serial: int = 0
+    """The process that stored it, and its number there, if an output must know its own rows."""
     is_empty_result: bool = False
     """It gave no item, yet it succeeded or failed as a page does. A sitemap or a hop is neither."""
     digest: str | None = None

@@ -1,7 +1,7 @@
 """Making finished requests safe, in batches."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress, islice
@@ -60,6 +60,8 @@ class Committer:
         """Grows whenever the job may have gained work. It numbers what the backlogs hold."""
         self.on_added: Callable[[Sequence[Link], Sequence[bool]], None] = lambda links, new: None
         """Is told which links were new."""
+        self.before_commit: list[Callable[[Sequence[Outcome]], Awaitable[None]]] = []
+        """Each is awaited with every batch of outcomes that is about to be stored."""
         self._frontier = frontier
         self._roster = roster
         self._on_urgent = on_urgent
@@ -179,7 +181,7 @@ class Committer:
         archive: Archiving | None,
         redirect_steps: RedirectSteps,
         state: SpiderState,
-        deliver: Callable[[Sequence[Outcome]], None],
+        deliver: Callable[[Sequence[Outcome]], Awaitable[None]],
     ) -> None:
         """Store batches, and `deliver` each, until `finish` is called and all is stored."""
         self._archive, self._redirect_steps, self._state = archive, redirect_steps, state
@@ -191,8 +193,8 @@ class Committer:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._due.wait()
-            deliver(await self._store_batch(state))
-        deliver(await self._store_batch(state))
+            await deliver(await self._store_batch(state))
+        await deliver(await self._store_batch(state))
 
     def finish(self) -> None:
         self._closing = True
@@ -211,6 +213,8 @@ class Committer:
         batch, callbacks = self._pages.take(up_to), self._when_stored.take(up_to)
         links = self._links.take(up_to) if state else []
         self._storing = bool(links)
+        for prepare in self.before_commit if batch else ():
+            await prepare(batch)
         archived_bytes = await self._write_archive(batch)
         await self.add_links(up_to)
         stored = await self._store_outcomes(batch, links, state)

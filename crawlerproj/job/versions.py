@@ -78,6 +78,7 @@ def _says_nothing(attempt: Visit) -> bool:
 
 def _bare(visit: Visit) -> Visit:
     """Return a version without the others that it holds, so that they do not pile up."""
+    visit = replace(visit, pipeline_inputs=None)
     return replace(visit, before=None, failed_attempt=None, earlier_good=None, change=None)
 
 

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 from tests.support import Response, redirect, reset, status
 
 LISTS, PRODUCTS_A_LIST, ACCOUNT_PAGES = 5, 3, 6
+SHELVES, OFFERS_A_SHELF = 4, 30
 
 
 def shop_routes():
@@ -67,6 +68,14 @@ def _login(request):
     return redirect(f"/account/1?{user}", headers={"Set-Cookie": f"user={user}; Path=/"})
 
 
+def _for_members(kind, n):
+    if kind == "offer":
+        return f"<h1>Offer {n}</h1><b>{n}.50</b>"
+    offers = range(n * OFFERS_A_SHELF, (n + 1) * OFFERS_A_SHELF)
+    links = [f'<a class="offer" href="/offer/{offer}">{offer}</a>' for offer in offers]
+    return "".join(links) + f'<a class="next" href="/shelf/{n + 1}">Next</a>' * (n + 1 < SHELVES)
+
+
 def _numbered(request):
     kind, _, name = request.path[1:].partition("/")
     n = int(name) if name.isdigit() else 0
@@ -77,6 +86,8 @@ def _numbered(request):
         if f"user={user}" not in request.headers.get("cookie", ""):
             return "<h1>Logged out</h1>"
         return f'<h1>Page {n} of {user}</h1><a href="{min(n + 1, ACCOUNT_PAGES)}?{user}">Next</a>'
+    if kind in ("shelf", "offer"):
+        return _for_members(kind, n) if "user=" in request.headers.get("cookie", "") else 403
     if kind != "list":
         return f"<h1>{kind.title()} {name}</h1>"
     if request.headers.get("if-none-match"):

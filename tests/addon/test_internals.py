@@ -32,7 +32,11 @@ INTERNALS = {
         "add_response_request(result,request) next_response_request_deferred() "
         "finish_response(result,request)"
     ),
-    "scrapy.pipelines.ItemPipelineManager": "process_item_async(item)",
+    "scrapy.pipelines.ItemPipelineManager": (
+        "process_item_async(item) close_spider_async() methods middlewares"
+    ),
+    "scrapy.extensions.feedexport.FileFeedStorage": "path",
+    "scrapy.extensions.postprocessing.PostProcessingManager": "file",
     "scrapy.core.downloader.Downloader": (
         "fetch(request,spider) needs_backout() active handlers middleware"
     ),
@@ -54,6 +58,10 @@ PARTS = {"scraper", "downloader", "__class__"}
 DOCUMENTED = {"scrapy.core.scheduler.BaseScheduler"}
 
 
+def source_of(owner):
+    return "".join(inspect.getsource(each) for each in owner.__mro__ if "scrapy" in each.__module__)
+
+
 @pytest.mark.parametrize("path", INTERNALS)
 def test_each_internal_is_where_we_expect_it(path):
     owner = load_object(path)
@@ -62,7 +70,7 @@ def test_each_internal_is_where_we_expect_it(path):
             actual = list(inspect.signature(getattr(owner, name)).parameters)[1:]
             assert f"{name}({','.join(actual)})" == name + parameters
         else:
-            assert hasattr(owner, name) or re.search(rf"self\.{name}\b", inspect.getsource(owner))
+            assert hasattr(owner, name) or re.search(rf"self\.{name}\b", source_of(owner))
 
 
 def test_no_other_file_touches_them():

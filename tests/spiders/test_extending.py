@@ -53,13 +53,16 @@ async def test_added_fields_follow_the_eight_in_every_output(crawl, serve, tmp_p
 
 
 @ensureDeferred
-async def test_a_dropped_item_is_a_skip_and_pipelines_never_run_twice(crawl, serve, shouting):
+async def test_a_dropped_item_is_a_skip_and_a_later_run_replays_it_as_it_came(
+    crawl, serve, shouting
+):
     site = serve({"/": page("/drop"), "/drop": page("/a", title="Drop"), "/a": page()})
     for _ in range(2):
         ran = await crawl("site", start_url=site.url(), **shouting)
         assert [row["title"] for row in ran.rows] == ["PAGE", "PAGE"]
         assert ran.skips == {site.url("/drop"): "dropped by a pipeline"}
-    assert len(Shouting.seen) == 3
+    assert Shouting.seen == [site.url(), site.url("/drop"), site.url("/a")] * 2
+    assert len(site.log) == 4
 
 
 @ensureDeferred

@@ -197,7 +197,10 @@ class Output:
             raise CrawlerError(f"cannot append to {self._name}: it does not end in {foot.decode()}")
         rows = tail.rstrip().removesuffix(foot).rstrip(b" \t\r\n" if foot == b"]" else b"")
         self._has_rows = not rows.endswith(b"[")
-        self._file.truncate(self._file.seek(start + len(rows)))
+        self._file.seek(start + len(rows))
+        self._file.write(self._format.foot.encode())  # Before the cut, which a kill may follow.
+        self._file.truncate()
+        self._file.seek(start + len(rows))
 
 
 def _widen_csv(path: Path, columns: Sequence[str]) -> None:

@@ -38,16 +38,7 @@ class SqliteReader:
 
     def records(self, *states: State) -> Iterator[Record]:
         codes = ", ".join(str(STATES.index(state)) for state in states or STATES)
-        return self._select(f"links.state IN ({codes})")
-
-    def visited(self) -> Iterator[Record]:
-        """The records that have a visit, without reading through a long queue."""
-        return self._select(
-            "links.id IN (SELECT link FROM visits WHERE link > :last AND visit != ''"
-            " ORDER BY link LIMIT :batch)"
-        )
-
-    def _select(self, condition: str) -> Iterator[Record]:
+        condition = f"links.state IN ({codes})"
         query = f"{_RECORDS} WHERE links.id > :last AND {condition} ORDER BY 1 LIMIT :batch"
         last = 0
         # Short reads: one long one would make a running crawl's log grow until it ended.

@@ -1,8 +1,14 @@
 import asyncio
+import json
+import os
+import signal
+import sqlite3
+from pathlib import Path
 
 from scrapy import Request
 from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import DropItem, IgnoreRequest
+from scrapy.exporters import JsonLinesItemExporter
 from scrapy.http import HtmlResponse
 
 
@@ -59,6 +65,72 @@ class Choosy:
         if item["n"] == 4:
             raise ValueError("no fours")
         return item | {"square": item["n"] ** 2}
+
+
+class Tidying:
+    """Drops duplicates from memory, counts, and changes an item in a way that works only once."""
+
+    def __init__(self, stats):
+        self.stats, self.seen = stats, set()
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls(crawler.stats)
+
+    def process_item(self, item):
+        self.stats.inc_value("tidied")
+        if item["name"] in self.seen:
+            raise DropItem("seen before")
+        self.seen.add(item["name"])
+        item["cents"] = int(item.pop("price").replace(".", ""))
+        return item
+
+
+class Database:
+    """Commits only at a checkpoint or at the end, and adds a field."""
+
+    def open_spider(self):
+        self.db = sqlite3.connect("offers.db")
+        self.db.execute("CREATE TABLE IF NOT EXISTS offers (name)")
+
+    def process_item(self, item):
+        self.db.execute("INSERT INTO offers VALUES (?)", [item["name"]])
+        return item | {"saved": True}
+
+    async def checkpoint(self):
+        self.db.commit()
+
+    def close_spider(self):
+        self.db.commit()
+        self.db.close()
+
+
+class JsonWriter:
+    """As in Scrapy's manual."""
+
+    def open_spider(self):
+        self.file = Path("written.jsonl").open("w")  # noqa: SIM115
+
+    def process_item(self, item):
+        self.file.write(json.dumps(item) + "\n")
+        return item
+
+    def close_spider(self):
+        self.file.close()
+
+
+class DyingExporter(JsonLinesItemExporter):
+    """Kills its process halfway through the line whose number the environment gives."""
+
+    lines = 0
+
+    def export_item(self, item):
+        self.lines += 1
+        if str(self.lines) == os.environ.get("DIE_AT_LINE"):
+            self.file.write(b'{"name": "Off')
+            self.file.flush()
+            os.kill(os.getpid(), signal.SIGKILL)
+        super().export_item(item)
 
 
 class EchoHandler:

@@ -312,3 +312,28 @@ class Lambdas(Shopper):
         for link in response.css("a.product"):
             yield response.follow(link, lambda page: {"list": title, "name": heading(page)})
         yield from response.follow_all(css="a.next")
+
+
+class Member(Shopper):
+    """A login, a listing, detail pages and three pipelines."""
+
+    name, paths = "member", ("/login",)
+    custom_settings: ClassVar = {
+        "ITEM_PIPELINES": {components.Tidying: 1, components.Database: 2, components.JsonWriter: 3},
+        "FEED_EXPORTERS": {"dying": components.DyingExporter},
+    }
+
+    def parse(self, response):
+        form = {"token": response.css("input::attr(value)").get(), "user": "ann"}
+        yield FormRequest(response.url, formdata=form, callback=self.logged_in)
+
+    def logged_in(self, response):
+        yield response.follow("/shelf/0", self.shelf)
+
+    def shelf(self, response):
+        yield from response.follow_all(css="a.offer", callback=self.offer)
+        yield from response.follow_all(css="a.next", callback=self.shelf)
+
+    def offer(self, response):
+        yield {"name": heading(response), "price": response.css("b::text").get()}
+        yield {"name": "Offer of the day", "price": "1.00"}
