@@ -1,6 +1,7 @@
 """The Scrapy add-on that makes any spider crash-safe and polite."""
 
 import logging
+import re
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -9,16 +10,18 @@ from scrapy.utils.misc import load_object
 
 from crawlerproj import settings as defaults
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.secrecy import hide_in_value
 from crawlerproj.engine.failure import report_errors_of_this_task
 from crawlerproj.engine.scrapy_internals import install_engine
 from crawlerproj.engine.substitution import put_in_place_of
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.job.descriptors import check_descriptor_limit
-from crawlerproj.options import Options
+from crawlerproj.options import Options, warn_of_unread_slots
 from crawlerproj.overruled import OVERRULED_BY_THE_ADDON, warn_of_overruled
 
 logger = logging.getLogger(__name__)
 
+_LOGGED_SETTING = re.compile(r"'(\w+)': (.*?)(?=,\n '|\}$)", re.DOTALL)
 _OUR_DEFAULT_FOR_SCRAPYS = (
     "DOWNLOAD_DELAY",
     "CONCURRENT_REQUESTS_PER_DOMAIN",
@@ -76,6 +79,7 @@ class Addon:
     def from_crawler(cls, crawler: Crawler) -> Self:
         install_engine(crawler, run_of)
         report_errors_of_this_task(crawler)
+        logging.getLogger("scrapy.crawler").addFilter(_hide_secret_settings)
         return cls()
 
     def update_settings(self, settings: Settings) -> None:
@@ -99,6 +103,7 @@ class Addon:
         # Before Scrapy's components complain, with a traceback that does not name the setting.
         check_descriptor_limit()
         Options.read(settings)
+        warn_of_unread_slots(settings)
         warn_of_overruled(settings, OVERRULED_BY_THE_ADDON)
         _check_outputs(settings)
 
@@ -106,6 +111,16 @@ class Addon:
 def has_addon(settings: BaseSettings) -> bool:
     addons = settings.getdict("ADDONS").items()
     return any(load_object(key) is Addon and order is not None for key, order in addons)
+
+
+def _hide_secret_settings(record: logging.LogRecord) -> bool:
+    """Hide the secrets in Scrapy's log of overridden settings."""
+    if str(record.msg).startswith("Overridden settings"):
+        text, record.args = record.getMessage(), None
+        record.msg = _LOGGED_SETTING.sub(
+            lambda setting: f"'{setting[1]}': {hide_in_value(setting[1], setting[2])}", text
+        )
+    return True
 
 
 def _check_outputs(settings: BaseSettings) -> None:

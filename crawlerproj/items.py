@@ -1,7 +1,7 @@
 """What the built-in spiders yield: a row for each page, and its links in one batch."""
 
 import keyword
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, make_dataclass
 from functools import lru_cache
 from typing import Any
@@ -28,6 +28,8 @@ class Links:
     """For a sitemap, those of its pages that a recrawl may spare."""
     notes: dict[str, str] = field(default_factory=dict)
     """For start URLs, what to note in the job once they are all queued."""
+    count_left: Callable[[], int] = lambda: 0
+    """For start URLs, how many the job still lacks."""
     in_parts: bool = True
     """For start URLs, whether the crawl may begin before they are all queued."""
 

@@ -1,6 +1,7 @@
 """Scrapy's settings, checked once and given types."""
 
 import json
+import logging
 import math
 import os
 import re
@@ -15,6 +16,8 @@ from crawlerproj.core.parser import choose_backend
 from crawlerproj.core.urls import hostname, repair
 from crawlerproj.politeness.host import HostLimits, Politeness
 from crawlerproj.scope.limits import Limits
+
+logger = logging.getLogger(__name__)
 
 _AGE = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw]?)")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -188,13 +191,10 @@ def _headers(settings: BaseSettings, name: str) -> dict[str, str]:
 def _slots(settings: BaseSettings, usual: HostLimits) -> dict[str, HostLimits]:
     by_host = {}
     for name, slot in _mapping(settings, "DOWNLOAD_SLOTS").items():
-        url = repair(str(name)) or repair(f"http://[{name}]") or repair(f"http://{name}")
-        if url is None or not isinstance(slot, dict):
+        if not isinstance(slot, dict):
             example = '{"example.com": {"delay": 5, "concurrency": 1}}'
             raise UsageError(f"DOWNLOAD_SLOTS must look like {example}; see its entry {name!r}")
-        if unknown := set(slot) - {"delay", "concurrency", "jitter", "randomize_delay"}:
-            raise UsageError(f"DOWNLOAD_SLOTS takes delay and concurrency, not {min(unknown)!r}")
-        by_host[hostname(url)] = HostLimits(
+        by_host[_host_of_slot(name)] = HostLimits(
             _number(f"DOWNLOAD_SLOTS delay of {name}", slot.get("delay", usual.delay), 0),
             _whole(
                 f"DOWNLOAD_SLOTS concurrency of {name}",
@@ -203,4 +203,20 @@ def _slots(settings: BaseSettings, usual: HostLimits) -> dict[str, HostLimits]:
             ),
             "DOWNLOAD_SLOTS",
         )
-    return by_host
+    return {host: limits for host, limits in by_host.items() if host}
+
+
+def _host_of_slot(name: object) -> str:
+    url = repair(str(name)) or repair(f"http://[{name}]") or repair(f"http://{name}")
+    return hostname(url or "")
+
+
+def warn_of_unread_slots(settings: BaseSettings) -> None:
+    """Name what DOWNLOAD_SLOTS holds to no effect. Scrapy accepts any slot, with any keys."""
+    for name, slot in _mapping(settings, "DOWNLOAD_SLOTS").items():
+        if unread := set(slot) - ({"delay", "concurrency"} if _host_of_slot(name) else set()):
+            logger.warning(
+                "DOWNLOAD_SLOTS is overruled for %s of %s: it sets only the delay and concurrency "
+                "of a hostname",
+                *(", ".join(sorted(map(str, unread))), name),
+            )

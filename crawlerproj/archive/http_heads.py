@@ -9,6 +9,14 @@ RENAMED = "X-Crawler-"
 
 _SECRET = frozenset({"set-cookie", "set-cookie2"})
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
+HARMLESS_REQUEST_HEADERS = _FRAMING | {
+    *("accept", "accept-charset", "accept-encoding", "accept-language", "cache-control"),
+    *("connection", "content-type", "dnt", "from", "host", "if-modified-since", "if-none-match"),
+    *("origin", "pragma", "priority", "range", "referer", "upgrade-insecure-requests"),
+    *("sec-ch-ua", "sec-ch-ua-mobile", "sec-ch-ua-platform", "user-agent", "x-requested-with"),
+    *("sec-fetch-dest", "sec-fetch-mode", "sec-fetch-site", "sec-fetch-user"),
+}
+"""The only ones that are archived. A header of any other name may hold a secret."""
 _CHANGED = _SECRET | _FRAMING
 _BODILESS_STATUSES = (204, 304)
 

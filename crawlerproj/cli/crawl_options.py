@@ -76,15 +76,13 @@ def chosen_settings(opts: argparse.Namespace) -> dict[str, str]:
     settings = dict(assignments("-s", opts.set))
     for flag, (name, *_) in (_SETTINGS | _SWITCHES).items():
         if (value := getattr(opts, name, None)) is not None:
-            for each, wanted in (
-                _job_settings(value) if flag == "--job" else {name: value}
-            ).items():
+            for each, wanted in (job_settings(value) if flag == "--job" else {name: value}).items():
                 if settings.setdefault(each, wanted) != wanted:
                     raise UsageError(f"{flag} conflicts with -s {each}: give one of them")
     return settings
 
 
-def _job_settings(job: str) -> dict[str, str]:
+def job_settings(job: str) -> dict[str, str]:
     """A project's own FRONTIER_URL would win over a folder, so both are set."""
     folder, url = ("", job) if "://" in job else (job, "")
     return {"JOBDIR": folder, "FRONTIER_URL": url}

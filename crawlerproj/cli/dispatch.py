@@ -52,9 +52,9 @@ def dispatch(words: list[str]) -> None:
         _answer_options(words)
     elif name in _modules_in(_OUR_COMMANDS) or (not is_address(name) and name in _other_commands()):
         words.remove(name)
-        run(Invocation("crawlerproj", [name, *words], is_brief=name == "audit"))
+        run(Invocation("crawlerproj", [name, *words]))
     elif is_address(name) or (words[0] != name and any(map(is_address, words))):
-        run(Invocation("crawlerproj", ["crawl", *words], is_brief=True))
+        run(Invocation("crawlerproj", ["crawl", *words]))
     else:
         hint = likely(name, [*_modules_in(_OUR_COMMANDS), *_other_commands()])
         if name in ("site", "urls", "web"):

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import os
-import re
 import signal
 import sys
 from collections.abc import Mapping
@@ -17,17 +16,13 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from crawlerproj.cli.base import complain
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.garbage import collect_garbage_seldom
-from crawlerproj.core.urls import redact
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.extensions.resume_command import AnnounceResumeCommand
-from crawlerproj.job.invocation import SECRET_NAME
 from crawlerproj.job.report import RunReport
 from crawlerproj.job.stopper import Stopper
 from crawlerproj.signals import job_opened, run_ended, run_failed
 
 logger = logging.getLogger(__name__)
-
-_SECRET_IN_LOG = re.compile(rf"('{SECRET_NAME}': ).*?(?=,\n '|\}}$)", re.DOTALL)
 
 
 class ForegroundRun:
@@ -50,7 +45,6 @@ class ForegroundRun:
     def run(self, process: AsyncCrawlerProcess, spider_args: Mapping[str, Any]) -> int:
         """Run the crawl to its end, and return the exit code."""
         self._loop = asyncio.get_event_loop()
-        logging.getLogger("scrapy.crawler").addFilter(_hide_secrets)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
         _tune_interpreter()
@@ -86,12 +80,6 @@ class ForegroundRun:
         self._signal = number
         self._loop.call_soon_threadsafe(logger.warning, "stopping; again ends at once, and is safe")
         self._loop.call_soon_threadsafe(self._stopper.stop)
-
-
-def _hide_secrets(record: logging.LogRecord) -> bool:
-    """Scrapy logs the settings that were changed, passwords among them."""
-    record.msg, record.args = _SECRET_IN_LOG.sub(r"\1'***'", redact(record.getMessage())), None
-    return True
 
 
 def _tune_interpreter() -> None:

@@ -16,17 +16,19 @@ from crawlerproj.cli.crawl_options import (
     add_crawl_options,
     chosen_arguments,
     chosen_settings,
+    job_settings,
 )
 from crawlerproj.cli.project import settings_module
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.output import printable
+from crawlerproj.core.secrecy import HIDDEN
 from crawlerproj.core.urls import redact
-from crawlerproj.job.invocation import HIDDEN, SETTINGS_VARIABLE, Invocation
+from crawlerproj.job.invocation import SETTINGS_VARIABLE, Invocation
 from crawlerproj.job.location import STORE_NOTE, store_location
 
-_CRAWLING_COMMANDS = ("crawl", "runspider", "audit", "demo")
 _INPUT_SETTINGS = ("COOKIES_FILE", "CA_FILE")
-_URL_WITH_HIDDEN_PASSWORD = re.compile(rf"\S*?:{re.escape(HIDDEN)}@[^\s/]*")
+_URL_WITH_HIDDEN_PASSWORD = re.compile(rf"[^\s,]*?[:/]{re.escape(HIDDEN)}@[^\s,/]*")
+_HIDDEN_PARAMETER = re.compile(rf"([\w%-]+)={re.escape(HIDDEN)}")
 
 
 @dataclass
@@ -82,18 +84,21 @@ def prepare_resume(
 ) -> Invocation:
     """Also moves this process to the directory and the project in which the job was run."""
     stored = Invocation.from_notes(notes)
-    name = stored and next((word for word in stored.words if not word.startswith("-")), None)
-    if stored is None or name not in _CRAWLING_COMMANDS:
+    if stored is None or not stored.can_be_resumed:
         raise UsageError(f"no crawl command made {redact(job)}: run the program that did, again")
     words = list(stored.words)
-    words.remove(name)
-    command, changes = _Command.parse([name, *words]), _Command.of(opts, more_words)
+    words.remove(stored.name)
+    command, changes = _Command.parse([stored.name, *words]), _Command.of(opts, more_words)
     if changes.settings.keys() & JOB_SETTINGS:
         raise UsageError("resume takes its job as JOB alone")
     whole_job = job if "://" in job else str(Path(job).resolve())
     directory = _directory(whole_job, stored, command)
     if command.settings.get("CONTENT_STORE") and STORE_NOTE in notes:
         command.settings["CONTENT_STORE"] = store_location(whole_job, notes[STORE_NOTE])
+    # These two queue URLs again, which only the run that is given them should do.
+    command.settings.pop("RETRY_FAILED", None)
+    if stored.name != "audit":
+        command.settings["RECRAWL_AFTER"] = "never"
     command.change(changes)
     if ("file", "-") in command.arguments and sys.stdin.isatty():
         raise UsageError("the job's list came from a pipe: pipe it in again, or give -a file=FILE")
@@ -101,11 +106,9 @@ def prepare_resume(
         print(f"Resuming in {printable(str(directory))}", file=sys.stderr)
         os.chdir(directory)
         job = whole_job
-    for setting in JOB_SETTINGS:
-        command.settings.pop(setting, None)
+    command.settings |= job_settings(job)
     _enter_project(stored)
-    words = [*map(with_secrets, command.to_words()), f"--job={job}"]
-    return replace(stored, words=words, is_brief=True)
+    return replace(stored, words=list(map(with_secrets, command.to_words())))
 
 
 def _directory(job: str, stored: Invocation, command: _Command) -> Path:
@@ -137,8 +140,9 @@ def _enter_project(stored: Invocation) -> None:
 def with_secrets(word: str) -> str:
     """Ask for what was starred out."""
     name, _, value = word.partition("=")
-    if value == HIDDEN:
+    if value == HIDDEN or (value.startswith(("{", "[")) and HIDDEN in value):
         return f"{name}={_ask(name)}"
+    word = _HIDDEN_PARAMETER.sub(lambda found: f"{found[1]}={_ask(found[1])}", word)
     return _URL_WITH_HIDDEN_PASSWORD.sub(
         lambda url: url[0].replace(HIDDEN, quote(_ask(f"the password in {url[0]}"), safe="")), word
     )
@@ -153,5 +157,5 @@ def _ask(what: str) -> str:
             pass
     raise UsageError(
         f"the job does not store {what}, and there is no terminal to ask on: give it with -s or "
-        "-a, or fill in the command that status shows"
+        "-a, or fill in the command that status shows and run that"
     )

@@ -10,6 +10,7 @@ from crawlerproj.core.urls import redact, repair
 
 _SCHEME = re.compile(r"\W*(https?:|\w+://)", re.IGNORECASE)
 _LOCAL = re.compile(r"([^/]*@)?(localhost|\d+(\.\d+){3}|\[.*\]|[^/:]+:(?!443\b)\d+)(?=[:/?]|$)")
+_LOOPBACK = re.compile(r"([^/]*@)?(localhost|127(\.\d+){3}|\[::1\])(?=[:/?]|$)")
 
 
 def is_address(word: str) -> bool:
@@ -32,4 +33,10 @@ def start_url(word: str) -> str:
         raise UsageError(f"{redact(word)} is no http or https URL")
     if url != word:
         print(f"Taking {redact(word)} as {redact(url)}", file=sys.stderr)
+    if url == f"http://{word}" and not _LOOPBACK.match(word):
+        # The spider must see that http is a guess, or it would send credentials in the clear.
+        bare = next((each for each in (word, f"{word}/") if repair(each) == repair(url)), None)
+        if bare is None:
+            raise UsageError(f"write http:// or https:// before {redact(word)}")
+        return bare
     return url

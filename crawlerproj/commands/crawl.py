@@ -86,11 +86,11 @@ class Command(crawl.Command):
             elif args and all(map(is_address, args)):
                 self.take_start_url(args, opts)
                 self.run_spider(spiders["site"], opts.spargs)
+                if self.job and not self.exitcode and Invocation.declared:
+                    print("", *self._next_steps(self.job, opts), sep="\n", file=sys.stderr)
             else:
                 names = ", ".join(sorted(spiders))
                 raise UsageError(f"give one URL, or name one spider: {names}")
-        if self.job and not self.exitcode and Invocation.declared and Invocation.declared.is_brief:
-            print("", *self._next_steps(self.job, opts), sep="\n", file=sys.stderr)
 
     def take_start_url(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 1:

@@ -104,6 +104,11 @@ def repair(entry: str) -> str | None:
     return url and without_fragment(_split_userinfo(url)[1])
 
 
+def has_scheme(entry: str) -> bool:
+    """Say whether the user typed http or https. If not, `repair` guesses."""
+    return unwrap(entry)[:6].lower().partition(":")[0] in ("http", "https")
+
+
 def credentials(entry: str) -> tuple[str, str] | None:
     """The user and password in what a user typed."""
     url = _parse_entry(entry) if "@" in entry else None
@@ -152,7 +157,7 @@ def request_target(url: str) -> str:
 
 def _parse_entry(entry: str) -> str | None:
     entry = unwrap(entry)
-    if entry[:6].lower().partition(":")[0] not in ("http", "https"):
+    if not has_scheme(entry):
         bare = _BARE_HOST.match(entry)
         if bare is None:
             return None

@@ -24,7 +24,7 @@ from crawlerproj.core.urls import redact
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
-from crawlerproj.frontier.jobs import is_shared, set_aside_in
+from crawlerproj.frontier.jobs import counts_of, is_shared, set_aside_in
 from crawlerproj.frontier.model import Outcome, Record
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
@@ -37,6 +37,7 @@ from crawlerproj.job.location import STORE_NOTE, choose_store, store_location
 from crawlerproj.job.redirect_steps import RedirectSteps
 from crawlerproj.job.report import RunReport, Tally
 from crawlerproj.job.revisits import RULES_NOTE, Revisits
+from crawlerproj.job.round_arguments import check_arguments
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start, start_error
 from crawlerproj.job.stopper import FAILED, FINISHED, PAGE_LIMIT, SHUTDOWN, Stopper
@@ -59,6 +60,8 @@ _FAILURES_OF_SCRAPYS = {
 class JobRun:
     crawler: Crawler
     location: str
+    arguments: dict[str, object] | None
+    """Those of a user's spider."""
     spec: JobSpec
     options: Options
     frontier: Frontier
@@ -160,6 +163,8 @@ class JobRun:
         self.roster.run = run.number
         self._reader = resources.enter_context(closing(self.frontier.reader()))
         self._notes = notes = self._reader.notes()
+        again = self.options.recrawl_after == 0
+        self._round_arguments = check_arguments(self.arguments, notes, run.number, again=again)
         self.spec.scope.open(self.values, notes.get(RULES_NOTE, ""))
         send = self.crawler.signals.send_catch_log_async
         await send(signals.job_opened, job=self.location, notes=notes)
@@ -188,6 +193,7 @@ class JobRun:
             switches=[options.politeness.obeys_robots, options.allow_private],
             recrawl_after=options.recrawl_after,
             retry_failed=options.retry_failed,
+            arguments=self._round_arguments,
         )
         await self._revisits.note_rules(self.frontier)
         if first_worker:
@@ -222,7 +228,7 @@ class JobRun:
         report.round = round_of(reader)
         if isinstance(reader, SqliteReader) and self.roster.run > 1:
             self.delivery.deliver_earlier(self._earlier_batches(reader, report.round))
-        report.counts = reader.counts()
+        report.counts = counts_of(reader)
         self.crawler.signals.send_catch_log(signals.summing_up, reader=reader, report=report)
         report.spared = self._revisits.spared
         if self.is_done and self._is_shared:

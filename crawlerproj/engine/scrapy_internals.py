@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from contextlib import contextmanager
 from contextvars import Context
 from functools import partial
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any, cast
 
 from pydispatch import dispatcher
@@ -48,6 +49,20 @@ def install_engine(crawler: Crawler, run_of: Callable[[Crawler], "Run"]) -> None
 def engine_of(crawler: Crawler) -> "JobEngine":
     """Return the crawler's engine. It exists only once all components have been built."""
     return cast(JobEngine, crawler.engine)
+
+
+def spider_arguments(crawler: Crawler) -> dict[str, object] | None:
+    """Return the arguments of the call to `crawler.crawl` that is under way, if one is.
+
+    Scrapy keeps them nowhere, and has made the spider before it loads any add-on.
+    """
+    for frame, _ in walk_stack(None):
+        if frame.f_code.co_qualname in ("Crawler.crawl", "Crawler.crawl_async"):
+            given = frame.f_locals
+            if given["self"] is crawler:
+                by_place = {f"#{n}": each for n, each in enumerate(given["args"], 1)}
+                return {**by_place, **given["kwargs"]}
+    return None
 
 
 def send_signal(crawler: Crawler, signal: object, **arguments: Any) -> list[tuple[Any, Any]]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,6 +12,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawlerproj.archive.http_heads import HARMLESS_REQUEST_HEADERS
 from crawlerproj.core.capture import Exchange
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.failures import FailureKind
@@ -22,6 +23,7 @@ from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of
 from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED
 from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
+from crawlerproj.http.access import Access
 from crawlerproj.http.dialer import Dialer
 from crawlerproj.http.resolver import LookupFailedError
 from crawlerproj.job.committer import Committer, size_of
@@ -53,7 +55,7 @@ class Sender:
     browser: "Browser | None"
     outages: Outages
     resolver_outages: ResolverOutages
-    secret_headers: Container[str]
+    access: Access
     committer: Committer
     stopper: Stopper
     _waiting: set[asyncio.Task[Any] | None] = field(default_factory=set)
@@ -144,7 +146,8 @@ class Sender:
         if is_side and not (archiving and host_of(request) and NOT_ARCHIVED not in request.meta):
             return
         sent = sent_headers(request).items() if archiving else ()
-        headers = {name: value for name, value in sent if name.lower() not in self.secret_headers}
+        kept = HARMLESS_REQUEST_HEADERS - set(map(str.lower, self.access.granted_to(reply.url)))
+        headers = {name: value for name, value in sent if name.lower() in kept}
         exchange = Exchange(reply, headers, "", "", None, request.method, request.body, is_side)
         if (draft := open_draft()) and not is_side:
             draft.exchange = exchange  # It will have its visit's time.

@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.helpers.pool import HelperPool
+from crawlerproj.core.secrecy import HIDDEN
 from crawlerproj.core.tasks import BackgroundTasks
 from crawlerproj.engine.answers import Comparer
 from crawlerproj.engine.downloads import Downloads
@@ -21,7 +22,7 @@ from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.path import RequestPath
 from crawlerproj.engine.robots import Robots
 from crawlerproj.engine.scheduler import FrontierScheduler
-from crawlerproj.engine.scrapy_internals import engine_of
+from crawlerproj.engine.scrapy_internals import engine_of, spider_arguments
 from crawlerproj.engine.send import Sender
 from crawlerproj.engine.site_watch import SiteWatch
 from crawlerproj.engine.state import StoredState
@@ -34,7 +35,6 @@ from crawlerproj.http.client import HttpClient
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.descriptors import connections_that_fit
-from crawlerproj.job.invocation import HIDDEN
 from crawlerproj.job.location import choose_job
 from crawlerproj.job.report import Tally
 from crawlerproj.job.spec import JobSpec
@@ -111,6 +111,7 @@ class Run:
         self.job = JobRun(
             crawler=crawler,
             location=self.location,
+            arguments=None if spec.is_built_in else spider_arguments(crawler),
             spec=spec,
             options=options,
             frontier=frontier,
@@ -146,7 +147,7 @@ class Run:
             browser=_browser(crawler, options) if "render" in self.spec.extras else None,
             outages=self.outages,
             resolver_outages=dns,
-            secret_headers=self.access.secret_headers,
+            access=self.access,
             committer=self.committer,
             stopper=self.stopper,
         )
@@ -248,6 +249,7 @@ def _access(options: Options, spec: JobSpec) -> Access:
         allow_private=options.allow_private,
         named_hosts=spec.scope.named_hosts,
     )
+    access.guessed_origins.update(spec.guessed_origins)
     for origin, login in spec.logins.items():
         access.grant(f"{origin}/", auth=login)
     if spec.first_url:

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 class AnnounceResumeCommand:
     def __init__(self, crawler: Crawler, run: Run) -> None:
         self.command: str | None = None
-        """With its secrets starred out. None if no command started this run."""
+        """The `resume` command, or None if that cannot repeat what started this run."""
         self._crawler = crawler
         self._frontier = run.frontier
         self._stopper = run.stopper
@@ -34,12 +34,12 @@ class AnnounceResumeCommand:
 
     async def _announce(self, job: str) -> None:
         crawler = self._crawler
-        if (invocation := Invocation.current()) is None:
+        if (invocation := Invocation.current()) is None or not invocation.can_be_resumed:
             logger.info("The job is at %s", redact(job))
             return
         if not is_shared(job) and not crawler.settings["JOBDIR"]:
             invocation = replace(invocation, words=[*invocation.words, "-s", f"JOBDIR={job}"])
-        self.command = job_command("resume", job) if invocation.is_brief else invocation.command
+        self.command = job_command("resume", job)
         try:
             await self._frontier.set_notes(invocation.to_notes())
         except Exception as error:

@@ -22,7 +22,6 @@ from crawlerproj.signals import run_ended
 logger = logging.getLogger(__name__)
 
 _HOSTS_NAMED = 10
-_RETRY = "-s RETRY_FAILED=1"
 _LIMITS = {
     limits.TOO_DEEP: "DEPTH_LIMIT",
     limits.TOO_LONG: "URLLENGTH_LIMIT",
@@ -52,10 +51,9 @@ class LogSummary:
             return _summary(report)
         announcer = self._crawler.get_extension(AnnounceResumeCommand)
         command = (announcer and announcer.command) or "run the job again with"
-        retry = f"{command.replace(f' {_RETRY}', '')} {_RETRY}"
         lines = [
             summary_line("Worth a retry", f"{failures} (timeouts, lost connections, 429 and 5xx)"),
-            summary_line("To try again", retry),
+            summary_line("To try again", f"{command} -s RETRY_FAILED=1"),
         ]
         return "\n".join([_summary(report), *lines])
 

@@ -16,6 +16,7 @@ from crawlerproj.frontier.protocol import Frontier, JobControl, JobReader
 from crawlerproj.frontier.sqlite import SqliteControl, SqliteFrontier, SqliteReader, job_folders
 from crawlerproj.http.redirects import MAX_HOPS
 
+UNQUEUED_NOTE = "unqueued"
 _REDIS_SCHEMES = ("redis://", "rediss://")
 
 
@@ -57,6 +58,14 @@ def jobs_in(place: str) -> dict[str, str]:
     from crawlerproj.frontier.redis import job_urls
 
     return job_urls(place)
+
+
+def counts_of(reader: JobReader) -> dict[str, int]:
+    """Return the job's counts. The part of a list that is not queued yet counts as waiting."""
+    counts = dict(reader.counts())
+    if unqueued := int(reader.notes().get(UNQUEUED_NOTE, 0)):
+        counts["waiting"] = counts.get("waiting", 0) + unqueued
+    return counts
 
 
 def set_aside_in(reader: JobReader, run: int) -> dict[str, str]:

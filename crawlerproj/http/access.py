@@ -1,5 +1,6 @@
 """How a crawl presents itself, and what each host may be given or be."""
 
+import logging
 import os
 import re
 from base64 import b64encode
@@ -14,6 +15,8 @@ from crawlerproj.http.proxies import Proxies
 
 if TYPE_CHECKING:
     import ssl
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_USER_AGENT = f"crawlerproj/{__version__}"
 
@@ -37,8 +40,9 @@ class Access:
     ) -> None:
         """`named_hosts` may grow later. The `environment` names the proxies."""
         self.user_agent = user_agent
-        self.secret_headers = {"authorization", "proxy-authorization", "cookie"}
-        """Lower-case names of the request headers that must never be stored."""
+        self.guessed_origins: set[str] = set()
+        """The http origins that the user gave only without a scheme. They get no credentials."""
+        self._has_warned = False
         self.common_headers = _checked(
             {"User-Agent": user_agent, "Accept": _ACCEPT, "Accept-Encoding": ACCEPT_ENCODING}
         )
@@ -78,16 +82,13 @@ class Access:
             extra["Authorization"] = basic_auth(*auth)
         if not extra:
             return
-        self.secret_headers.update(
-            name.lower() for name in extra if name not in self.common_headers
-        )
         self._granted.setdefault(origin(url), {}).update(extra)
         if url.startswith("http:"):
             self._granted_on_upgrade.setdefault(hostname(url), {}).update(extra)
 
     @property
     def has_grants(self) -> bool:
-        return bool(self._granted)
+        return bool(self._granted or self.guessed_origins)
 
     def headers_for(self, url: str) -> dict[str, str]:
         """A new dict, which the caller may add to. Names are in Title-Case."""
@@ -96,8 +97,22 @@ class Access:
     def granted_to(self, url: str) -> dict[str, str]:
         if not self._granted:
             return {}
+        if origin(url) in self.guessed_origins:
+            if origin(url) in self._granted:
+                self.warn_of_withholding(url)
+            return {}
         upgraded = self._granted_on_upgrade.get(hostname(url)) if url.startswith("https:") else None
         return {**(upgraded or {}), **self._granted.get(origin(url), {})}
+
+    def warn_of_withholding(self, url: str) -> None:
+        """Say, once in a run, that a guessed origin does not get the credentials."""
+        if not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "Credentials are not sent over plain http to a URL that was given without a "
+                "scheme, as %s was. Write https:// before it, or http:// to send them anyway.",
+                origin(url).removeprefix("http://"),
+            )
 
     def ssl_context(self) -> "ssl.SSLContext":
         """Built on first use, since loading the authorities is slow."""

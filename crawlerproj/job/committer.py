@@ -8,6 +8,7 @@ from itertools import compress, islice
 from typing import Protocol
 
 from crawlerproj.core.capture import Exchange
+from crawlerproj.frontier.jobs import UNQUEUED_NOTE
 from crawlerproj.frontier.model import HostState, Link, Outcome
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
@@ -68,6 +69,7 @@ class Committer:
         self._hosts: dict[str, HostState] = {}
         self._values = values
         self._adding = asyncio.Lock()
+        self._seeding = asyncio.Lock()
         self._pages = Backlog[Outcome]()
         self._loose_exchanges: list[Exchange] = []
         self._when_stored = Backlog[Callable[[], None]]()
@@ -81,7 +83,8 @@ class Committer:
 
     @property
     def empty(self) -> bool:
-        return not (self._unstored or self._links or self._storing or self._adding.locked())
+        is_busy = self._storing or self._adding.locked() or self._seeding.locked()
+        return not (self._unstored or self._links or is_busy)
 
     def is_full(self, coming: int, free_slots: int) -> bool:
         """`coming` counts the responses whose callbacks have not ended.
@@ -146,19 +149,28 @@ class Committer:
             self.hurry()
 
     async def add_seeds(
-        self, links: Iterable[Link], notes: Mapping[str, str], *, in_parts: bool
+        self,
+        links: Iterable[Link],
+        notes: Mapping[str, str],
+        count_left: Callable[[], int],
+        *,
+        in_parts: bool,
     ) -> None:
-        """The crawl goes on between the parts. The `notes` are stored once all the links are."""
-        links = iter(links)
-        if not in_parts:
-            self.submit_links(links)
-            await self.add_links()
-        while some := list(islice(links, _SEEDS_AT_A_TIME)):
-            self.submit_links(some)
-            await self.add_links()
-            if len(some) == _SEEDS_AT_A_TIME:
+        """Queue the links until the run ends. The `notes` are stored once all the links are.
+
+        The crawl goes on between the parts.
+        """
+        links, size = iter(links), _SEEDS_AT_A_TIME if in_parts else None
+        async with self._seeding:
+            while not self._closing:
+                self.submit_links(some := list(islice(links, size)))
+                await self.add_links()
+                if len(some) != size:
+                    await self._frontier.set_notes({**notes, UNQUEUED_NOTE: "0"})
+                    break
+                await self._frontier.set_notes({UNQUEUED_NOTE: str(count_left())})
                 await asyncio.sleep(_PAUSE_BETWEEN_SEEDS)
-        await self._frontier.set_notes(notes)
+        self._on_urgent()
 
     async def add_links(self, up_to: int | None = None) -> None:
         """Store the links that were submitted by now, or by the submission of that number."""
@@ -192,7 +204,8 @@ class Committer:
                 async with asyncio.timeout(seconds):
                     await self._due.wait()
             deliver(await self._store_batch(state))
-        deliver(await self._store_batch(state))
+        async with self._seeding:
+            deliver(await self._store_batch(state))
 
     def finish(self) -> None:
         self._closing = True

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import sys
 import threading
@@ -15,12 +14,11 @@ from typing import ClassVar
 
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.output import printable
+from crawlerproj.core.secrecy import hide_in_command
 from crawlerproj.core.urls import redact
 
 SETTINGS_VARIABLE = "SCRAPY_SETTINGS_MODULE"
-HIDDEN = "***"
-SECRET_NAME = r"(?:\w*(?:PASS|PASSWORD|SECRET|TOKEN)\w*|\w*HEADERS)"
-_SECRET_ARGUMENT = re.compile(rf"^((?:-[sa]|--set=)?{SECRET_NAME}=).*", re.DOTALL | re.IGNORECASE)
+_CRAWLING_COMMANDS = ("crawl", "runspider", "audit", "demo")
 _COMMAND_NOTE, _INVOCATION_NOTE = "command", "invocation"
 
 
@@ -28,8 +26,6 @@ _COMMAND_NOTE, _INVOCATION_NOTE = "command", "invocation"
 class Invocation:
     program: str
     words: list[str]
-    is_brief: bool = False
-    """Whether its user is told of `resume`, rather than of the whole command."""
     directory: str | None = None
     settings_module: str | None = None
     settings_root: str | None = None
@@ -40,7 +36,7 @@ class Invocation:
 
     @classmethod
     def current(cls) -> "Invocation | None":
-        """With its secrets starred out. None if no command started this run."""
+        """Return this process's command with its secrets hidden, or None if it has none."""
         found = cls.declared
         if found is None:
             if not is_scrapy_command() or len(sys.orig_argv) <= len(sys.argv):
@@ -51,7 +47,7 @@ class Invocation:
         module = os.environ.get(SETTINGS_VARIABLE)
         return replace(
             found,
-            words=list(map(_without_secrets, found.words)),
+            words=hide_in_command(found.words),
             directory=str(Path.cwd()),
             settings_module=module,
             settings_root=_root_of(module) if module else None,
@@ -62,7 +58,9 @@ class Invocation:
         """Jobs of version 0.1 have only the command, quoted as for a shell."""
         try:
             if _INVOCATION_NOTE in notes:
-                return cls(**json.loads(notes[_INVOCATION_NOTE]))
+                stored = dict(json.loads(notes[_INVOCATION_NOTE]))
+                stored.pop("is_brief", None)  # Format 2 has it.
+                return cls(**stored)
             if _COMMAND_NOTE in notes:
                 program, *words = shlex.split(notes[_COMMAND_NOTE])
                 return cls(program, words)
@@ -71,11 +69,17 @@ class Invocation:
         return None
 
     @property
-    def command(self) -> str:
-        return printable(shlex.join([self.program, *self.words]))
+    def name(self) -> str:
+        return next((word for word in self.words if not word.startswith("-")), "")
+
+    @property
+    def can_be_resumed(self) -> bool:
+        """False for a project's own command, or a script that calls Scrapy's command line."""
+        return self.name in _CRAWLING_COMMANDS
 
     def to_notes(self) -> dict[str, str]:
-        return {_COMMAND_NOTE: self.command, _INVOCATION_NOTE: json.dumps(asdict(self))}
+        command = printable(shlex.join([self.program, *self.words]))
+        return {_COMMAND_NOTE: command, _INVOCATION_NOTE: json.dumps(asdict(self))}
 
 
 def is_scrapy_command() -> bool:
@@ -99,10 +103,3 @@ def _root_of(module: str) -> str | None:
         file = Path(vars(sys.modules[module])["__file__"])
         return str(file.parents[module.count(".") + (file.stem == "__init__")])
     return None
-
-
-def _without_secrets(argument: str) -> str:
-    name, equals, value = argument.partition("=")
-    if name in ("urls", "-aurls"):  # An entry may have a password and no scheme.
-        return name + equals + " ".join(map(redact, value.split()))
-    return _SECRET_ARGUMENT.sub(rf"\1{HIDDEN}", redact(argument))

@@ -1,12 +1,18 @@
 """Where a job and its archive live."""
 
+import logging
+import os
 import re
 import secrets
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.frontier.jobs import is_shared
+
+logger = logging.getLogger(__name__)
 
 STORE_NOTE = "content_store"
 _DEFAULT_STORE = "warc"
@@ -23,7 +29,22 @@ def choose_job(frontier_url: object, folder: object, spider_name: str) -> str:
             raise UsageError("JOBDIR must be a folder; a redis:// URL goes in FRONTIER_URL")
         return str(folder)
     name = re.sub(r"[^\w.-]", "_", spider_name)
-    return str(Path("crawls", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"))
+    return str(_jobs_folder() / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+
+
+def _jobs_folder() -> Path:
+    """Return crawls/, or if that cannot be written, a folder that is this user's alone."""
+    here = Path("crawls")
+    with suppress(OSError), tempfile.TemporaryDirectory(dir=here if here.exists() else "."):
+        return here
+    try:
+        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+        (folder := Path(state, "crawlerproj")).mkdir(0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):  # A container's user may have no home.
+        folder = Path(tempfile.mkdtemp(prefix="crawlerproj-"))
+    logger.warning("crawls/ cannot be written here, so the job is kept in %s", folder)
+    return folder
 
 
 def choose_store(job: str, wanted: object, remembered: str | None) -> str:

@@ -13,6 +13,7 @@ from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import Frontier, JobReader
 from crawlerproj.frontier.rounds import Round, RoundState, round_of
 from crawlerproj.job.redirect_steps import RedirectSteps, queued
+from crawlerproj.job.round_arguments import RoundArguments
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start
 from crawlerproj.job.unstored import NOT_STORED, UNSTORED_NOTE, made_again
@@ -40,6 +41,7 @@ class Revisits:
         switches: list[bool],
         recrawl_after: float | None,
         retry_failed: bool,
+        arguments: RoundArguments,
     ) -> None:
         """Skips stay as they are while the scope's rules and the `switches` do."""
         self._run = str(run)
@@ -47,6 +49,7 @@ class Revisits:
         self._scope = spec.scope
         self._has_unstored = UNSTORED_NOTE in notes
         self._steps = steps
+        self._arguments = arguments
         self._retry_failed = retry_failed
         self._rules = json.dumps([*spec.scope.rules, *switches])
         self._rules_changed = any(rules != self._rules for rules in _rules_in_force(notes))
@@ -73,6 +76,7 @@ class Revisits:
             replace(
                 current, state=RoundState.UNFINISHED, failure=None, stale_before=self._stale_before
             ).to_notes()
+            | self._arguments.notes
         )
         changes = self._changes(reader) if self._run != "1" else iter(())
         while batch := list(islice(changes, _BATCH)):
@@ -88,7 +92,8 @@ class Revisits:
         )
 
     def _round_after(self, last: Round) -> Round:
-        if last.state is not RoundState.COMPLETE or self._recrawl_after is None:
+        is_over = last.state is RoundState.COMPLETE or self._arguments.have_changed
+        if not is_over or self._recrawl_after is None:
             return replace(last, began_at=last.began_at or timestamp())
         stale_before = timestamp(max(0.0, time.time() - self._recrawl_after))
         return Round(last.number + 1, int(self._run), timestamp(), stale_before)

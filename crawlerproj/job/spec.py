@@ -24,6 +24,8 @@ class JobSpec:
     """The first URL that the user gave. The credentials in the settings are for its origin."""
     logins: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The user and password that the given URLs hold, by origin."""
+    guessed_origins: frozenset[str] = frozenset()
+    """In a crawl with credentials, the http origins that were given only without a scheme."""
     extras: frozenset[str] = frozenset()
     """What pages are searched for, besides links. When one is added, they are fetched again."""
     reads_sitemaps: bool = False

@@ -8,6 +8,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, Response
 
+from crawlerproj.core.secrecy import is_secret_name
+from crawlerproj.core.urls import origin
 from crawlerproj.engine.messages import url_of
 from crawlerproj.engine.meta import HAS_CREDENTIALS
 from crawlerproj.engine.wiring import run_of
@@ -17,7 +19,9 @@ from crawlerproj.http.access import Access
 class CredentialsMiddleware:
     """They are taken off again on the way back, so no redirect or stored request carries them."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, given_to_all: list[str]) -> None:
+        """`given_to_all` names the headers with credentials that other middlewares add."""
+        self._given_to_all = given_to_all
         self._access = access
         self._without_them: WeakKeyDictionary[Request, Headers] = WeakKeyDictionary()
 
@@ -25,10 +29,16 @@ class CredentialsMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not (access := run_of(crawler).access).has_grants:
             raise NotConfigured
-        return cls(access)
+        names = [*filter(is_secret_name, crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))]
+        return cls(access, [*names, "Cookie"] if crawler.settings["COOKIES_FILE"] else names)
 
     def process_request(self, request: Request) -> None:
-        if not (granted := self._access.granted_to(url_of(request))):
+        if origin(url := url_of(request)) in self._access.guessed_origins:
+            for name in self._given_to_all:
+                if name in request.headers:
+                    del request.headers[name]
+                    self._access.warn_of_withholding(url)
+        if not (granted := self._access.granted_to(url)):
             return
         self._without_them[request] = request.headers.copy()
         for name, value in granted.items():

@@ -24,7 +24,7 @@ class LinksMiddleware(BaseSpiderMiddleware):
                 yield output
             elif self._follows:
                 await self._committer.add_seeds(
-                    output.links, output.notes, in_parts=output.in_parts
+                    output.links, output.notes, output.count_left, in_parts=output.in_parts
                 )
 
     def get_processed_item(self, item: Any, response: Response | None) -> Any:

@@ -8,13 +8,13 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 from rbloom import Bloom
 
 from crawlerproj.core.errors import CrawlerError, UsageError
-from crawlerproj.core.urls import credentials, hostname, origin, redact, repair
+from crawlerproj.core.urls import credentials, has_scheme, hostname, origin, redact, repair
 
 _BATCH = 5000
 _BLOOM_URLS, _BLOOM_ERROR_RATE = 10_000_000, 0.01
@@ -38,6 +38,8 @@ class SeedList:
         """Origin to the user and password that an entry gave."""
         self.first_url: str | None = None
         self.count = 0
+        self.left = 0
+        """How many URLs `merged` has yet to yield, but for the filter's few false hits."""
         with _explained():
             self._firsts = tempfile.TemporaryFile()  # noqa: SIM115
             self._db = sqlite3.connect("", check_same_thread=False)
@@ -51,12 +53,29 @@ class SeedList:
     def merged(self) -> Iterator[Seed]:
         """Yield each URL with its entries, in the list's order. It can be called once."""
         with _explained():
-            self._firsts.seek(0)
-            for _ in range(0, self.count, _BATCH):
-                for url, entry in pickle.load(self._firsts):
-                    yield self._with_repeats(_name(url, entry), [(url, entry)])
+            for url, entry in self._first_entries():
+                self.left -= 1
+                yield self._with_repeats(_name(url, entry), [(url, entry)])
             while left := self._db.execute("SELECT name FROM repeats LIMIT 1").fetchone():
                 yield self._with_repeats(left[0], [])
+
+    def guessed_origins(self) -> frozenset[str]:
+        """Return the http origins for which no entry has a scheme. Call it before `merged`."""
+        typed: set[str] = set()
+        guessed: set[str] = set()
+        with _explained():
+            repeats = (
+                pickle.loads(seed) for (seed,) in self._db.execute("SELECT seed FROM repeats")
+            )
+            for url, entry in chain(self._first_entries(), repeats):
+                if url and url.startswith("http:"):
+                    (typed if has_scheme(entry) else guessed).add(origin(url))
+        return frozenset(guessed - typed)
+
+    def _first_entries(self) -> Iterator[tuple[str | None, str]]:
+        self._firsts.seek(0)
+        for _ in range(0, self.count, _BATCH):
+            yield from pickle.load(self._firsts)
 
     def _sort_entries(self, entries: Iterator[str]) -> str:
         """Put the entries in their temporary places, and return their digest."""
@@ -76,6 +95,7 @@ class SeedList:
                     seen.add(name)
                     firsts.append(pair)
             pickle.dump(firsts, self._firsts)
+            self.left += len(firsts)
         return digest.hexdigest()[:12]
 
     def _take_note_of(self, entries: list[str], urls: list[str | None]) -> None:

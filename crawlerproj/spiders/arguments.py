@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.secrecy import is_secret_name
 from crawlerproj.core.urls import hostname, redact, repair
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.options import Options, parse_switch
@@ -56,6 +57,8 @@ def _spec(
 ) -> JobSpec:
     """`extras` are the switches that the spider has besides `render` and `tdmrep`."""
     scope.is_logged_in = bool(seeds.logins) or _has_credentials(spider)
+    headers = spider.settings.getdict("DEFAULT_REQUEST_HEADERS")
+    may_send_secrets = scope.is_logged_in or any(map(is_secret_name, headers))
     switches = ("render", "tdmrep", *extras)
     return JobSpec(
         identity={
@@ -69,6 +72,7 @@ def _spec(
         input_file=seeds.source,
         first_url=seeds.first_url,
         logins=seeds.logins,
+        guessed_origins=seeds.guessed_origins() if may_send_secrets else frozenset(),
         extras=frozenset(name for name in switches if parse_switch(name, getattr(spider, name))),
         reads_sitemaps=parse_switch("sitemap", spider.sitemap),
         heeds_changefreq=spider._heeds_changefreq,

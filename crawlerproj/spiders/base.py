@@ -26,6 +26,7 @@ from crawlerproj.engine.failure import report_errors_of_this_task
 from crawlerproj.engine.messages import as_reply, fetch_error_of
 from crawlerproj.engine.meta import BODY_PLAN, LINK
 from crawlerproj.engine.wiring import Run, run_of
+from crawlerproj.frontier.jobs import UNQUEUED_NOTE
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.items import Links, ScrapeResult
@@ -87,9 +88,12 @@ class BaseSpider(Spider):
         links = (spec.scope.seed_link(url, entries) for url, entries in self._seeds.merged())
         # A sitemap must not queue a URL ahead of the list entries that are owed its row.
         all_first = spec.reads_sitemaps and spec.is_list
+        # An earlier run may have got further.
+        unqueued = int(self._notes.get(UNQUEUED_NOTE, self._seeds.left))
         yield Links(
             self._sitemaps.among(links) if spec.reads_sitemaps else links,
             notes={_SEEDED_NOTE: seeded},
+            count_left=lambda: min(self._seeds.left, unqueued),
             in_parts=not all_first,
         )
 

@@ -1,15 +1,19 @@
 """A job's state, as the object that `status --json` prints and as text."""
 
 import heapq
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.output import printable
 from crawlerproj.core.result import timestamp
+from crawlerproj.core.secrecy import hide_in_command, hide_in_text
 from crawlerproj.core.summary import summary_line
 from crawlerproj.core.urls import redact
+from crawlerproj.frontier.jobs import counts_of
 from crawlerproj.frontier.model import HostState
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.steering.state import read_steering
@@ -19,7 +23,7 @@ _HOSTS_SHOWN = 10
 
 
 def job_status(reader: JobReader, job: str) -> dict[str, Any]:
-    notes, labels, workers = reader.notes(), reader.counts(), reader.workers()
+    notes, labels, workers = reader.notes(), counts_of(reader), reader.workers()
     errors, skips = _with_prefix(labels, "failed:"), _with_prefix(labels, "skipped:")
     waiting = labels.get("waiting", 0)
     hosts = list(reader.hosts())
@@ -30,8 +34,8 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
         "version": FORMAT_VERSION,
         "job": redact(job),
         "spider": notes.get("spider"),
-        "start": notes.get("start"),
-        "command": notes.get("command"),
+        "start": (start := notes.get("start")) and hide_in_text(start),
+        "command": (command := notes.get("command")) and _without_secrets(command),
         "state": state_of(labels, bool(workers), urls_to_add),
         "counts": {
             "total": sum(labels.values()),
@@ -65,6 +69,14 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
     }
 
 
+def _without_secrets(command: str) -> str:
+    """Hide the secrets that an earlier release left in a stored command."""
+    try:
+        return shlex.join(hide_in_command(shlex.split(command)))
+    except ValueError as error:
+        raise CrawlerError(f"the job's command is damaged: {error}") from error
+
+
 def state_of(labels: Mapping[str, int], has_workers: bool, urls_to_add: int) -> str:
     if has_workers:
         return "running"
@@ -96,7 +108,9 @@ def status_lines(status: Mapping[str, Any]) -> Iterator[str]:
     yield summary_line("Spider", " ".join(filter(None, (status["spider"], status["start"]))))
     yield summary_line("State", status["state"])
     if status["state"] == "stopped" and status["command"]:
-        yield summary_line("Resume with", status["command"])
+        program = status["command"].partition(" ")[0]
+        yield summary_line("Command", status["command"])
+        yield summary_line("Resume with", printable(shlex.join([program, "resume", status["job"]])))
     yield ""
     yield summary_line("Total URLs", f"{counts['total']:,}")
     for name in ("succeeded", "failed", "skipped", "waiting"):

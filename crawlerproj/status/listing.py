@@ -5,8 +5,9 @@ from contextlib import closing
 
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.output import printable
+from crawlerproj.core.secrecy import hide_in_text
 from crawlerproj.core.urls import redact
-from crawlerproj.frontier.jobs import jobs_in, read_job
+from crawlerproj.frontier.jobs import counts_of, jobs_in, read_job
 from crawlerproj.status.job import state_of
 from crawlerproj.steering.state import read_steering
 
@@ -28,10 +29,10 @@ def listing_lines(place: str) -> Iterator[str]:
 def _cells(job: str) -> tuple[str, ...]:
     try:
         with closing(read_job(job)) as reader:
-            notes, labels = reader.notes(), reader.counts()
+            notes, labels = reader.notes(), counts_of(reader)
             state = state_of(labels, bool(reader.workers()), read_steering(reader)[1])
     except CrawlerError as error:
         return "unreadable", "", "", redact(str(error))
     waiting = labels.get("waiting", 0)
     spider = " ".join(filter(None, (notes.get("spider"), notes.get("start"))))
-    return state, f"{sum(labels.values()) - waiting:,}", f"{waiting:,}", spider
+    return state, f"{sum(labels.values()) - waiting:,}", f"{waiting:,}", hide_in_text(spider)

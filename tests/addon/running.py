@@ -33,7 +33,7 @@ def items_in(path):
     return sorted(json.dumps(item, sort_keys=True) for item in items)
 
 
-async def run_spider(spider, site, folder, *, stock=False, **chosen):
+async def run_spider(spider, site, folder, *, stock=False, arguments=None, **chosen):
     """Runs with one `folder` share their job."""
     out = folder / "items.jsonl"
     settings = Settings()
@@ -55,7 +55,7 @@ async def run_spider(spider, site, folder, *, stock=False, **chosen):
     crawler = runner.create_crawler(SPIDERS.get(spider, spider))
 
     async def to_the_end():
-        await runner.crawl(crawler, site=site.url(""))
+        await runner.crawl(crawler, site=site.url(""), **arguments or {})
 
     await deferred_from_coro(to_the_end())
     assert crawler.stats.get_value("finish_reason") != "closespider_timeout", "the crawl hung"

@@ -33,8 +33,7 @@ def test_a_crawl_says_only_how_to_resume_it(shop, tmp_path):
     [job] = (tmp_path / "crawls").iterdir()
     assert (done.returncode, done.stdout) == (0, "")
     assert done.stderr.splitlines() == [
-        f"If this run is stopped, resume it with: scrapy {' '.join(arguments)} "
-        f"-s JOBDIR=crawls/{job.name}"
+        f"If this run is stopped, resume it with: scrapy resume crawls/{job.name}"
     ]
     assert len(read_jsonl(tmp_path / "items.jsonl")) == 15
 

@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[2] / "crawlerproj"
 
 # For each class: the methods that we call or override, with their parameters, and its attributes.
 INTERNALS = {
-    "scrapy.crawler.Crawler": "_create_engine()",
+    "scrapy.crawler.Crawler": "_create_engine() crawl(args,kwargs) crawl_async(args,kwargs)",
     "scrapy.core.engine.ExecutionEngine": (
         "__init__(crawler,spider_closed_callback) _start_scheduled_request() "
         "_start_scheduled_requests() _process_start_next() open_spider_async(close_if_idle) "

@@ -116,12 +116,6 @@ def test_a_damaged_or_newer_job_is_refused(serve, tmp_path):
     assert re.fullmatch(r"error: the job in job is damaged: .*\n", damaged.stderr)
 
 
-def test_the_resume_command_hides_the_password_of_an_entry_without_a_scheme(tmp_path):
-    done = scrapy("crawl", "urls", "-a", "urls=nothing me:hunter1@127.0.0.1:9/", cwd=tmp_path)
-    assert "'urls=nothing me:***@127.0.0.1:9/'" in done.stderr
-    assert b"hunter1" not in b"".join(path.read_bytes() for path in tmp_path.rglob("job.sqlite*"))
-
-
 def test_secrets_stay_out_of_logs_outputs_and_the_job(serve, tmp_path):
     site = serve({"/": page("/a"), "/a": page()})
     start = site.url().replace("//", "//me:hunter1@")

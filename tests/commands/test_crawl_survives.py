@@ -72,7 +72,7 @@ def test_a_signal_stops_cleanly_and_the_printed_command_resumes(serve, tmp_path,
     assert len(json.loads((tmp_path / "rows.json").read_text())) == 2
     first, last = err.splitlines()[0], err.splitlines()[-1]
     resume = last.removeprefix("To carry on: ")
-    assert first.endswith(resume) and "JOBDIR=crawls/site-" in resume
+    assert first.endswith(resume) and resume.startswith("scrapy resume crawls/site-")
     assert "Traceback" not in err
 
     assert scrapy(*shlex.split(resume)[1:], cwd=tmp_path).returncode == 0
@@ -105,7 +105,18 @@ def test_a_fault_of_the_machine_is_one_line_and_can_be_resumed(serve, tmp_path, 
         *command(site), cwd=tmp_path, preexec_fn=lambda: resource.setrlimit(limit, (size, size))
     )
     assert failed.returncode == 1
-    [line] = [line for line in failed.stderr.splitlines() if "scrapy crawl" not in line]
+    [line] = [line for line in failed.stderr.splitlines() if "scrapy resume" not in line]
     assert line.startswith("error: ") and cause in line
     assert scrapy(*command(site), cwd=tmp_path).returncode == 0
     assert len(read_jsonl(tmp_path / "rows.jsonl")) == 300
+
+
+def test_a_signal_while_a_list_is_being_queued_gives_a_true_count(serve, tmp_path):
+    site = serve(hang())
+    (tmp_path / "list").write_text("\n".join(site.url(f"/{n}") for n in range(60_000)))
+    with start_scrapy("crawl", "urls", "-a", "file=list", "--job", "job", cwd=tmp_path) as process:
+        wait_until(lambda: site.log, 60)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=60)
+    assert process.returncode == 128 + signal.SIGINT
+    assert "Traceback" not in err and "Still queued: 60000\n" in out

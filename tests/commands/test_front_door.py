@@ -12,8 +12,10 @@ import pytest
 from crawlerproj import __version__
 from crawlerproj.cli.crawl_options import add_crawl_options, chosen_arguments, chosen_settings
 from crawlerproj.cli.dispatch import dispatch
+from crawlerproj.cli.resuming import with_secrets
 from crawlerproj.cli.start_url import start_url
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.secrecy import hide_in_command
 from tests.support import page
 from tests.support.cli import read_jsonl, start_scrapy
 
@@ -59,12 +61,18 @@ def test_two_spellings_must_agree(typed):
         ("site.test:443/a", "https"),
         ("site.test/a:1", "https"),
         ("localhost", "http"),
-        ("site.test:8000/docs", "http"),
         ("127.0.0.1/a", "http"),
     ],
 )
 def test_an_address_without_a_scheme(typed, scheme):
     assert start_url(typed) == f"{scheme}://{typed}"
+
+
+def test_the_spider_is_told_that_http_is_a_guess_for_another_machine():
+    assert start_url("site.test:8000/docs") == "site.test:8000/docs"
+    assert start_url("desk:8000") == "desk:8000/"
+    with pytest.raises(UsageError, match="write http:// or https:// before"):
+        start_url("me:s3cret@site.test:8000")
 
 
 def test_help_fits_a_screen_and_starts_with_examples(capsys):
@@ -181,3 +189,12 @@ def test_resume_asks_for_secrets_from_any_directory(serve, crawlerproj, tmp_path
 
     told = crawlerproj("status", "moved", "--json", "--url", site.url("/a?x=1"), cwd=elsewhere)
     assert json.loads(told.stdout)["state"] == "fetched"
+
+
+def test_resume_asks_for_each_hidden_part_of_a_value(monkeypatch):
+    monkeypatch.setattr("crawlerproj.cli.resuming._ask", lambda what: "new")
+    words = ["-a", "u=http://me:old@a.test/?token=old&b=1", "-a", 'form={"pwd": "old"}']
+    assert list(map(with_secrets, hide_in_command(words)))[1::2] == [
+        "u=http://me:new@a.test/?token=new&b=1",
+        "form=new",
+    ]

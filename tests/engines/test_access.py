@@ -53,6 +53,18 @@ def test_secrets_go_to_their_own_host_alone(engine, serve):
     assert "s3cret" not in outcome.stdout + outcome.stderr + str(outcome.csv_rows)
 
 
+def test_an_entry_without_a_scheme_gets_no_credentials_over_http(engine, serve, authority):
+    secure = serve(page(), tls=authority.server())
+    plain = serve(redirect(secure.url()))
+    entry = plain.url().removeprefix("http://")
+    secrets = {"auth": ("al", "s3cret"), "headers": {"X-Key": "s3cret"}}
+    outcome = engine.run([entry], ca_file=authority.file, **secrets)
+    assert outcome.errors() == {entry: None}
+    assert not any({"authorization", "x-key"} & request.headers.keys() for request in plain.log)
+    assert secure.log.to("/")[0].headers["authorization"] == basic("al:s3cret")
+    assert outcome.stderr.count("Credentials are not sent over plain http") == 1
+
+
 def test_a_password_in_an_untidy_entry_is_not_shown(engine, serve):
     address = serve(page()).url().removeprefix("http://")
     outcome = engine.run([f"http:/me:s3cret@{address}", f"me:s3cret@{address}"])

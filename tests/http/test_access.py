@@ -25,7 +25,6 @@ def test_a_grant_stays_with_its_host(granted, url, sent):
         "User-Agent": "Other/2",
     }
     assert access.headers_for(url) == Access("Bot/1").headers_for(url) | (extra if sent else {})
-    assert access.secret_headers == {"authorization", "proxy-authorization", "cookie", "x-api-key"}
 
 
 @pytest.mark.parametrize("headers", [{"X-Key": "secret\r\nY: z"}, {"X-Key: secret": ""}])

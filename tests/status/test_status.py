@@ -26,7 +26,7 @@ JOB = MadeJob(
         HostState("aside.test", 1, set_aside="unreachable"),
         HostState("site.test", 1, held_until=time.time() - 1, hold_reason="Retry-After"),
     ],
-    notes={"command": "scrapy crawl site"},
+    notes={"command": "scrapy crawl site -a api_key=kept-by-an-old-release"},
 )
 
 
@@ -41,7 +41,8 @@ def test_the_status_of_a_stopped_job(reader):
     assert list(status_lines(job_status(reader, "job")))[1:] == [
         "Spider:       site http://site.test/",
         "State:        stopped",
-        "Resume with:  scrapy crawl site",
+        "Command:      scrapy crawl site -a 'api_key=***'",
+        "Resume with:  scrapy resume job",
         "",
         "Total URLs:   11",
         "Succeeded:    2",

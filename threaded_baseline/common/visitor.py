@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 
-from crawlerproj.core.urls import credentials, hostname, repair
+from crawlerproj.core.urls import credentials, has_scheme, hostname, origin, repair
 from crawlerproj.http.access import Access
 from crawlerproj.http.cookies import CookieJar
 from threaded_baseline.common.options import ScraperOptions
@@ -49,6 +49,10 @@ class Visitor(Access):
         if not self._has_first_url:
             self._has_first_url = True
             self.grant(url, auth=self.options.auth, headers=self.options.headers)
+            if self.has_grants and url.startswith("http:"):
+                self.guessed_origins.add(origin(url))
+        if self.guessed_origins and has_scheme(entry):
+            self.guessed_origins.discard(origin(url))
         if auth := credentials(entry):
             self.grant(url, auth=auth)
         return url

@@ -1,0 +1,67 @@
+"""What a later run of a user's spider may change, and what `resume` repeats."""
+
+from pytest_twisted import ensureDeferred
+
+from tests.addon.running import in_project, run_spider
+from tests.support import page, status
+from tests.support.cli import scrapy, settings
+
+
+@ensureDeferred
+async def test_a_round_refuses_other_arguments_unless_a_new_one_begins(shop, tmp_path):
+    async def run(city, secret, **chosen):
+        shop.log.clear()
+        arguments = {"city": city, "api_key": secret, "_job": secret}
+        ran = await run_spider("catalogue", shop, tmp_path, arguments=arguments, **chosen)
+        return ran.stats.get("crawlerproj/error", "")
+
+    assert not await run("Oslo", "one", CLOSESPIDER_PAGECOUNT=1)
+    [start] = shop.log.targets(robots=False)
+    assert "other arguments: city. " in await run("Rome", "one") and not shop.log
+    assert not await run("Oslo", "two", CLOSESPIDER_PAGECOUNT=1)
+    assert shop.log and not shop.log.to(start)
+    assert not await run("Rome", "two", RECRAWL_AFTER=0)
+    assert shop.log.to(start)
+    assert "--again" in await run("Oslo", "two") and not shop.log
+
+
+@ensureDeferred
+async def test_any_slot_that_scrapy_accepts_gets_only_a_warning(shop, tmp_path, caplog):
+    slots = {shop.hosts[0]: {"throttle": False, "delay": 0}, "the api": {"concurrency": 1}}
+    ran = await run_spider("catalogue", shop, tmp_path, DOWNLOAD_SLOTS=slots)
+    assert len(ran.items) == 15
+    assert "overruled for throttle of" in caplog.text and "concurrency of the api" in caplog.text
+
+
+SPIDER = """
+import scrapy
+class Mine(scrapy.Spider):
+    name = "mine"
+    async def start(self):
+        yield scrapy.Request(self.site, headers={"X-Api-Key": self.apiKey})
+    def parse(self, response):
+        yield from response.follow_all(css="a")
+"""
+
+
+def test_resume_repeats_a_projects_command_without_its_secrets_or_its_requeueing(serve, tmp_path):
+    site = serve({"/": page("/gone"), "/gone": status(404)})
+    (tmp_path / "mine.py").write_text(SPIDER)
+    chosen = settings(JOBDIR="job", RETRY_FAILED=1, RECRAWL_AFTER=0, MAIL_PASS="s3cret")
+
+    def run(*words):
+        site.log.clear()
+        done = scrapy(*words, cwd=tmp_path, env=in_project())
+        assert done.returncode == 0 and "s3cret" not in done.stdout + done.stderr, done.stderr
+        return done
+
+    first = run(
+        "runspider", "mine.py", f"-asite={site.url()}", "-aapiKey=s3cret", *chosen, "-LINFO"
+    )
+    assert "'MAIL_PASS': ***" in first.stderr
+    assert b"s3cret" not in (tmp_path / "job" / "job.sqlite").read_bytes()
+    resume = ("resume", "job", "-a", "apiKey=new", "-s", "MAIL_PASS=new")
+    run(*resume)
+    assert not site.log
+    run(*resume, "--again")
+    assert site.log.targets(robots=False) == ["/", "/gone"]
