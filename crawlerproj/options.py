@@ -34,6 +34,8 @@ _SCRAPYS_INTEGERS = (
 """Scrapy reads these itself, and its complaint would not name them."""
 _NO_CONNECTION_LIMIT = 10_000
 _NO_SIZE_LIMIT = 2**62
+_TABS = "PLAYWRIGHT_MAX_PAGES_PER_CONTEXT"
+"""Its default is not in `settings`, where it would reach a project's own scrapy-playwright."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,7 @@ class Options:
     politeness: Politeness
     timeout: float
     max_size: int
+    browser_tabs: int
     download_memory: int
     retries: int
     retry_base_delay: float
@@ -101,6 +104,7 @@ class Options:
                 ),
             ),
             timeout=number("DOWNLOAD_TIMEOUT", 0.001),
+            browser_tabs=_whole(_TABS, settings.get(_TABS, 8), 1),
             max_size=whole("DOWNLOAD_MAXSIZE") or _NO_SIZE_LIMIT,
             download_memory=whole("DOWNLOAD_MEMORY_MB", 1) * 2**20,
             retries=whole("RETRY_TIMES") if switch("RETRY_ENABLED") else 0,

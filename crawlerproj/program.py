@@ -41,6 +41,7 @@ def crawl(
     subdomains: bool = False,
     within: str | None = None,
     render: bool = False,
+    wait_for: str | None = None,
     cookies: str | PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     **unknown: object,
@@ -69,7 +70,7 @@ def crawl(
     given["EXTENSIONS"].set("crawlerproj.extensions.summary.PrintSummary", None, "command")
     arguments = {"start_url": start_url, "sitemap": sitemap, "allow": allow, "deny": deny}
     arguments |= {"assets": assets, "outside": outside, "subdomains": subdomains, "within": within}
-    return _CrawlInThread(given, arguments | ({"render": True} if render else {})).rows()
+    return _CrawlInThread(given, arguments | {"render": render, "wait_for": wait_for}).rows()
 
 
 class _CrawlInThread:

@@ -46,6 +46,11 @@ def encode_exchange(
         original = stored
 
     date = records.warc_date(exchange.fetched_at)
+    if exchange.source:
+        record = records.conversion_record(reply, date, content_hash)
+        return EncodedExchange(
+            Capture("", 0, len(record), reply.url, date, content_hash), record, b""
+        )
     record_id = records.new_record_id()
     response = records.response_record(
         reply, record_id, date, decoded_hash or content_hash, original, confirmed_head

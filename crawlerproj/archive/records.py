@@ -5,6 +5,7 @@ several times the CPU. The tests have two libraries check the result.
 """
 
 import hashlib
+import json
 import uuid
 import zlib
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ except ImportError:
 
 GZIP_WBITS = 31
 WARC_VERSION = "WARC/1.1"
+_FORMAT_FIELD, _FORMAT = "X-Crawler-Format", "2"
+"""Marks a record that plain WARC does not explain. One without it is of format 1."""
+_HEAD_FIELD = "X-Crawler-Head"
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _RESPONSE_TYPE = "Content-Type: application/http; msgtype=response\r\n"
 _PACKED_TYPES = frozenset(
@@ -83,6 +87,17 @@ def response_record(
     return _record("response", fields + _RESPONSE_TYPE, head, reply.body, packed=_is_packed(reply))
 
 
+def conversion_record(reply: Reply, date: str, payload_hash: str) -> bytes:
+    """A rendered page. Its block is plain HTML, so the head that describes it is in a field."""
+    fields = (
+        f"WARC-Record-ID: {new_record_id()}\r\nWARC-Date: {date}\r\n"
+        f"WARC-Target-URI: {reply.url}\r\nWARC-Payload-Digest: sha256:{payload_hash}\r\n"
+        f"Content-Type: {reply.content_type}\r\n{_FORMAT_FIELD}: {_FORMAT}\r\n"
+        f"{_HEAD_FIELD}: {json.dumps(response_head(reply).decode('latin-1'))}\r\n"
+    )
+    return _record("conversion", fields, b"", reply.body)
+
+
 def request_record(url: str, head: bytes, response_id: str, date: str, *, had_body: bool) -> bytes:
     fields = (
         f"WARC-Record-ID: {new_record_id()}\r\nWARC-Date: {date}\r\n"
@@ -129,4 +144,7 @@ def parse_record(member: bytes) -> StoredRecord:
     if version != WARC_VERSION:
         raise ValueError(f"it is {version[:20]!r}, and this crawlerproj reads {WARC_VERSION}")
     fields = {name: value for name, _, value in (line.partition(": ") for line in lines)}
-    return StoredRecord(fields, rest.removesuffix(b"\r\n\r\n"))
+    if (number := fields.get(_FORMAT_FIELD, _FORMAT)) != _FORMAT:
+        raise ValueError(f"it is of format {number}, from a newer crawlerproj")
+    head = json.loads(fields.get(_HEAD_FIELD, '""')).encode("latin-1")
+    return StoredRecord(fields, head + rest.removesuffix(b"\r\n\r\n"))

@@ -53,6 +53,7 @@ _ARGUMENTS = {
     "subdomains": (None, "also crawl the start host's www. twin and subdomains"),
     "within": ("PATH", "keep to the URLs under this path"),
     "render": (None, "load pages in a browser (needs the `render` extra)"),
+    "wait_for": ("CSS", "with --render, a page is not finished until this matches"),
 }
 
 
@@ -68,7 +69,7 @@ def add_crawl_options(parser: argparse.ArgumentParser, *, with_job: bool = True)
             add(f"--{name}", action="store_const", const="1", help=meaning)
         else:
             action = "append" if name in ADDING_UP else "store"
-            add(f"--{name}", action=action, type=_filled, metavar=metavar, help=meaning)
+            add(flag_of(name), action=action, type=_filled, metavar=metavar, help=meaning)
 
 
 def chosen_settings(opts: argparse.Namespace) -> dict[str, str]:
@@ -98,8 +99,12 @@ def chosen_arguments(opts: argparse.Namespace) -> dict[str, Any]:
             arguments[name] = patterns if len(patterns) > 1 else patterns[0]
     for name in argument_options(opts):
         if name not in ADDING_UP:
-            set_argument(arguments, name, getattr(opts, name), f"--{name}")
+            set_argument(arguments, name, getattr(opts, name), flag_of(name))
     return arguments
+
+
+def flag_of(argument: str) -> str:
+    return f"--{argument.replace('_', '-')}"
 
 
 def set_argument(arguments: dict[str, Any], name: str, value: str, spelling: str) -> None:

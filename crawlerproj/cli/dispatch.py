@@ -39,7 +39,7 @@ Commands:
 Options of a crawl:
   --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
   --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
-  --cookies FILE  --again  -s NAME=VALUE
+  --wait-for CSS  --cookies FILE  --again  -s NAME=VALUE
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 

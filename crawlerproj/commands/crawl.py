@@ -105,7 +105,8 @@ class Command(crawl.Command):
         assert process is not None
         for name in crawl_options.argument_options(self._opts):
             if not _takes(spider, name):
-                raise UsageError(f"the spider {spider.name} does not take --{name}")
+                flag = crawl_options.flag_of(name)
+                raise UsageError(f"the spider {spider.name} does not take {flag}")
         crawler = process.create_crawler(spider)
         if has_addon(crawler.settings) and isinstance(process, AsyncCrawlerProcess):
             run = ForegroundRun(crawler)

@@ -8,7 +8,7 @@ from crawlerproj.core.reply import Reply
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """One WARC response or revisit record. The archive makes these and the frontier keeps them."""
+    """One WARC record with a body. The archive makes these and the frontier keeps them."""
 
     file: str
     """The file's name within the content store."""
@@ -26,6 +26,13 @@ class Capture:
     method: str = "GET"
     decoded_hash: str | None = None
     """SHA-256, in hex, of the payload if that is stored without its Content-Encoding."""
+    source: "Capture | None" = None
+    """For a rendered page, the record of what the server sent."""
+
+    @property
+    def served(self) -> "Capture":
+        """The record of what the server sent."""
+        return self.source or self
 
     @property
     def stored_hash(self) -> str:
@@ -50,3 +57,9 @@ class Exchange:
     """It may hold a password, so the archive only notes that there was one."""
     is_side: bool = False
     """Whether it was made on another request's behalf, as a media pipeline's download is."""
+    source: "Exchange | None" = None
+    """For a rendered page, which never went over the wire, the exchange that did."""
+    shared_as: str | None = None
+    """The named value that is to hold its capture, so that other pages can use it."""
+    capture: Capture | None = None
+    """Where it lies, once it is archived. It may belong to several outcomes."""

@@ -138,6 +138,12 @@ def without_fragment(url: str) -> str:
     return url.partition("#")[0]
 
 
+def route_of(url: str) -> str:
+    """The fragment, if it names a view of an application: "#/cart" or "#!cart". Else nothing."""
+    fragment = without_fragment(url.partition("#")[2])
+    return f"#{fragment}" if fragment.startswith(("/", "!")) and fragment.strip("/!") else ""
+
+
 def origin(url: str) -> str:
     """Scheme, host and any port: "https://example.test:8443"."""
     found = _ORIGIN.match(url)

@@ -6,12 +6,13 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from crawlerproj.core.errors import describe
-from crawlerproj.core.failures import connection_error
+from crawlerproj.core.failures import FetchError, connection_error
 from crawlerproj.core.reply import BodyPlan, Reply
 from crawlerproj.engine.messages import as_reply, fetch_error_of
 from crawlerproj.engine.meta import BODY_PLAN, CLAIM, GUARDED, NOT_ARCHIVED
@@ -123,3 +124,18 @@ def wait_before(replacement: Request, request: Request, options: Options) -> flo
     retries = replacement.meta.get("retry_times", 0)
     is_retry = retries > request.meta.get("retry_times", 0)
     return backoff_delay(retries - 1, options.retry_base_delay) if is_retry else 0.0
+
+
+def retry_of(request: Request, error: FetchError, crawler: Crawler, retries: int) -> Request | None:
+    """Return the request with which to try again, or None if the error is final."""
+    meta = request.meta
+    if not error.retryable or meta.get("dont_retry"):
+        return None
+    assert crawler.spider is not None
+    return get_retry_request(
+        request,
+        spider=crawler.spider,
+        reason=error.text if error.status else str(error.kind),
+        max_retry_times=meta.get("max_retry_times", retries),
+        give_up_log_level="DEBUG",  # The row says so.
+    )

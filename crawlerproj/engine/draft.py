@@ -115,7 +115,7 @@ def outcome_of(lease: Lease, draft: Draft, result: Result, *, run: int, archivin
     outcome.visit = visit
     if exchange and is_archived:
         exchange.fetched_at, exchange.content_hash = visit.fetched_at, visit.content_hash or ""
-        exchange.unchanged = visit.capture
+        exchange.unchanged = visit.capture and visit.capture.served
         outcome.exchanges = [exchange, *draft.side_exchanges]
     return outcome
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextvars import Context
 from dataclasses import dataclass
 from typing import Any
@@ -34,6 +35,7 @@ class Leases:
     options: Options
     dispatcher: Dispatcher
     robots: Robots
+    browser_is_full: Callable[[], bool]
     committer: Committer
     stopper: Stopper
     _pages: int = 0
@@ -44,7 +46,7 @@ class Leases:
     def take(self) -> tuple[Ticket, Request] | None:
         """Return a request that may be sent now. If one is due later, wake the engine then."""
         dispatcher = self.dispatcher
-        while not (dispatcher.full or self._storage_is_behind() or self._at_page_limit()):
+        while not (dispatcher.full or self._later_steps_are_behind() or self._at_page_limit()):
             ticket = dispatcher.pop()
             if ticket is None:
                 self.wake_at(dispatcher.next_due())
@@ -83,9 +85,11 @@ class Leases:
         self._timer = self._timer_due = None
         engine_of(self.crawler).wake()
 
-    def _storage_is_behind(self) -> bool:
+    def _later_steps_are_behind(self) -> bool:
         callbacks = engine_of(self.crawler).callbacks_running
-        return self.committer.is_full(callbacks, self.dispatcher.free_slots)
+        return (
+            self.committer.is_full(callbacks, self.dispatcher.free_slots) or self.browser_is_full()
+        )
 
     def _at_page_limit(self) -> bool:
         limit, pages = self.options.page_limit, self._pages

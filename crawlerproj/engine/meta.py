@@ -27,5 +27,11 @@ CLAIM = "crawlerproj_claim"
 JAR_COOKIES = "crawlerproj_jar_cookies"
 """The Cookie header that came from the jar, to tell it from one that a middleware set."""
 
+PAGE_NEEDS = "crawlerproj_page_needs"
+"""For a request of the browser, "file" or "data"."""
+
+ON_THE_WIRE = "crawlerproj_on_the_wire"
+"""For the same, an event that is set while it has its turn at the host's clock."""
+
 OF_ONE_FETCH = frozenset({LINK, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
 """These are left out when a request is stored, though a spider may have copied them."""

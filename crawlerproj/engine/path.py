@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -31,6 +31,9 @@ from crawlerproj.politeness.roster import Roster
 from crawlerproj.scope.filters import OFFSITE
 from crawlerproj.scope.scopes import Scope
 
+if TYPE_CHECKING:
+    from crawlerproj.engine.rendering import Renderer
+
 _OUTPUTS_BETWEEN_BREAKS = 500
 
 
@@ -43,6 +46,7 @@ class RequestPath:
     roster: Roster
     leases: Leases
     downloads: Downloads
+    renderer: "Renderer | None"
     watch: SiteWatch
     scheduler: FrontierScheduler
     job: JobRun
@@ -53,7 +57,7 @@ class RequestPath:
     async def follow(self, ticket: Ticket, request: Request) -> None:
         """Take a request that `Leases.take` gave through every step, in a task of its own.
 
-        lease → admit → send → vet → callback → pipelines → outcome → commit → deliver
+        lease → admit → send → render → vet → callback → pipelines → outcome → commit → deliver
 
         Its link waits in the frontier until the commit, so to lose nothing, a run that stops has
         only to leave it there.
@@ -63,6 +67,8 @@ class RequestPath:
         try:
             refusal = await self._admit(lease)
             result = refusal or await self._send(request, ticket, draft)
+            if self.renderer:
+                result = await self.renderer.render(lease, draft, request, result)
             result = await self.watch.vet(ticket, draft, result)
             async with self.state.changing():
                 outputs = self._callback(lease, draft, request, result)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -20,7 +20,7 @@ from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import timestamp
 from crawlerproj.engine.draft import open_draft
 from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of, sent_headers
-from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED
+from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED, ON_THE_WIRE
 from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
 from crawlerproj.http.access import Access
@@ -33,9 +33,6 @@ from crawlerproj.politeness.clock import HostClocks, MadeWayError, NotNowError, 
 from crawlerproj.politeness.host import Ticket, WithdrawnError
 from crawlerproj.politeness.outages import Outages
 from crawlerproj.politeness.resolver_outages import ResolverOutages
-
-if TYPE_CHECKING:
-    from crawlerproj.engine.browser import Browser
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +49,6 @@ class Sender:
     dialer: Dialer
     clocks: HostClocks
     other_handlers: Transport
-    browser: "Browser | None"
     outages: Outages
     resolver_outages: ResolverOutages
     access: Access
@@ -117,15 +113,17 @@ class Sender:
     ) -> tuple[Response, Reply]:
         """Call the transport, and tell the host's clock and health what came of it."""
         started = time.monotonic()
+        if on_the_wire := request.meta.get(ON_THE_WIRE):
+            on_the_wire.set()
         try:
             response, reply = await transport.exchange(request, turn)
-            if self.browser:
-                response, reply = await self.browser.render(request, response, reply)
         except Exception as error:
             self._note_failure(turn, error)
             raise
         finally:
             request.meta[DURATION] = round((time.monotonic() - started) * 1000)
+            if on_the_wire:
+                on_the_wire.clear()
         self.outages.note_answer(turn.host, reply, may_repeat=request.method == "GET")
         turn.answered(reply, request.meta.get("download_latency") or time.monotonic() - started)
         return response, reply

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import shutil
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
@@ -33,6 +34,7 @@ from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.sqlite.database import FILE_NAME
 from crawlerproj.http.access import Access
 from crawlerproj.http.client import HttpClient
+from crawlerproj.http.cookies import CookieJar
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.descriptors import connections_that_fit
@@ -49,7 +51,7 @@ from crawlerproj.politeness.resolver_outages import ResolverOutages
 from crawlerproj.politeness.robots_cache import RobotsCache, RobotsPolicy
 
 if TYPE_CHECKING:
-    from crawlerproj.engine.browser import Browser
+    from crawlerproj.engine.rendering import Renderer
 
 
 def run_of(crawler: Crawler) -> "Run":
@@ -137,6 +139,7 @@ class Run:
         self.host_tasks = tasks = BackgroundTasks(self.stopper.fail)
         """The tasks that fetch robots.txt and probe outages."""
         self.access = _access(options, self.spec)
+        self.jars: defaultdict[object, CookieJar] = defaultdict(CookieJar)
         self.client = HttpClient(self.access, max_connections=options.politeness.max_downloads)
         waits = {"base_delay": options.retry_base_delay, "patience": options.outage_patience}
         self.outages = Outages(dispatcher, tasks, **waits)
@@ -148,7 +151,6 @@ class Run:
             dialer=self.client.dialer,
             clocks=clocks,
             other_handlers=OtherHandlers(crawler, options.timeout),
-            browser=_browser(crawler, options) if "render" in self.spec.extras else None,
             outages=self.outages,
             resolver_outages=dns,
             access=self.access,
@@ -168,11 +170,13 @@ class Run:
     def _wire_the_path(self) -> None:
         """Build what takes a request from its lease to its commit."""
         crawler, dispatcher, committer = self._crawler, self.dispatcher, self.committer
+        renderer = _renderer(crawler, self) if "render" in self.spec.extras else None
         self.leases = Leases(
             crawler=crawler,
             options=self.options,
             dispatcher=dispatcher,
             robots=self.robots,
+            browser_is_full=renderer.is_full if renderer else lambda: False,
             committer=committer,
             stopper=self.stopper,
         )
@@ -196,6 +200,7 @@ class Run:
             roster=dispatcher.roster,
             leases=self.leases,
             downloads=self.downloads,
+            renderer=renderer,
             watch=SiteWatch(
                 spec=self.spec,
                 archiving=self.options.archiving,
@@ -273,7 +278,7 @@ def _robots_policy(crawler: Crawler, options: Options) -> RobotsPolicy:
     )
 
 
-def _browser(crawler: Crawler, options: Options) -> "Browser":
-    from crawlerproj.engine.browser import Browser  # It needs the `render` extra.
+def _renderer(crawler: Crawler, run: Run) -> "Renderer":
+    from crawlerproj.engine.rendering import Renderer  # It needs the `render` extra.
 
-    return Browser(crawler, options)
+    return Renderer(crawler, run.job, run.downloads, run.jars[None])

@@ -52,7 +52,7 @@ def has_content(record: Record) -> bool:
     visit = record.visit
     if visit is None or visit.error is not None or not 200 <= (visit.status or 0) < 300:
         return False
-    if visit.capture is not None:
+    if visit.capture and not visit.capture.source:
         return (visit.capture.original or visit.capture).reusable
     return visit.content_hash not in (None, _EMPTY_HASH)
 

@@ -26,8 +26,8 @@ def _set_fields(value: Capture | HostState | Visit) -> dict[str, Any]:
 
 
 def _capture(stored: dict[str, Any]) -> Capture:
-    if "original" in stored:
-        stored["original"] = _capture(stored["original"])
+    for name in stored.keys() & {"original", "source"}:
+        stored[name] = _capture(stored[name])
     return Capture(**stored)
 
 

@@ -33,6 +33,8 @@ class _Cookie(NamedTuple):
     host_only: bool
     secure: bool
     expires: float
+    line: str
+    """The Set-Cookie line, with the attributes that only a browser heeds."""
 
     @property
     def size(self) -> int:
@@ -73,6 +75,18 @@ class CookieJar:
         cookies = _sent_to(url, host, from_user) + _newest(_sent_to(url, host, from_servers))
         cookies.sort(key=lambda cookie: -len(cookie.path))
         return "; ".join(cookie.pair for cookie in cookies) or None
+
+    def lines_for(self, url: str) -> list[str]:
+        """The Set-Cookie lines by which the URL could give a browser its host's cookies."""
+        host, now = hostname(url), time.time()
+        with self._lock:
+            return [
+                f"{cookie.line}; Path={cookie.path}"
+                for held in (self._from_servers, self._from_user)
+                for domain in _domains_of(host)
+                for cookie in held.get(domain, {}).values()
+                if cookie.expires > now and (cookie.domain == host or not cookie.host_only)
+            ]
 
     def store(self, reply: Reply) -> None:
         if lines := reply.header_values("set-cookie"):
@@ -150,7 +164,9 @@ def _parse(line: str, url: str, now: float) -> _Cookie | None:
     if domain and not _may_set_for(host, domain):
         return None
     secure, expires = "secure" in attributes, _expiry(attributes, now)
-    return _Cookie(name, domain or host, path, name + equals + value, not domain, secure, expires)
+    return _Cookie(
+        name, domain or host, path, name + equals + value, not domain, secure, expires, line
+    )
 
 
 def _may_set_for(host: str, domain: str) -> bool:

@@ -33,6 +33,7 @@ def read_cookies_file(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
     """
     cookies, expired = [], 0
     for number, line in enumerate(_lines_of(path), 1):
+        flag = "; HttpOnly" if line.strip().startswith(_HTTP_ONLY) else ""
         line = line.strip().removeprefix(_HTTP_ONLY)
         if not line or line.startswith("#"):
             continue
@@ -48,7 +49,7 @@ def read_cookies_file(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
         if 0 < expires <= time.time():
             expired += 1
         else:
-            cookies.append((url, _set_cookie_line(fields, hostname(url), expires)))
+            cookies.append((url, _set_cookie_line(fields, hostname(url), expires) + flag))
     if not cookies:
         raise _refusal(path, "all its cookies have expired" if expired else "it holds no cookie")
     if expired:

@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 from crawlerproj.archive.exchange import EncodedExchange, encode_exchanges
 from crawlerproj.archive.writer import ArchiveWriter
-from crawlerproj.core.capture import Capture, Exchange
+from crawlerproj.core.capture import Exchange
 from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from crawlerproj.frontier.protocol import Frontier
 
@@ -32,7 +33,9 @@ class Archiving:
         # Not the loop's default executor, where slow name look-ups could hold us up.
         self._thread = ThreadPoolExecutor(1, "archive")
 
-    async def write(self, exchanges: Sequence[Exchange]) -> list[Capture]:
+    async def write(self, exchanges: Sequence[Exchange]) -> list[Exchange]:
+        """Give each exchange its `capture`, and return those that had none."""
+        exchanges = [each for each in dict.fromkeys(exchanges) if each.capture is None]
         limit = _LARGE_BYTES if self._helpers.max_helpers else 0
         small = [each for each in exchanges if len(each.reply.body) < limit]
         step, loop = _EXCHANGES_A_CALL, asyncio.get_running_loop()
@@ -45,7 +48,13 @@ class Archiving:
             await loop.run_in_executor(self._thread, _hash, unhashed)
         originals = await self._frontier.originals({each.content_hash for each in exchanges})
         write = self._writer.write
-        return await loop.run_in_executor(self._thread, write, exchanges, originals, encoded)
+        captures = await loop.run_in_executor(self._thread, write, exchanges, originals, encoded)
+        for exchange, capture in zip(exchanges, captures, strict=True):
+            exchange.capture = capture
+        for exchange, capture in zip(exchanges, captures, strict=True):
+            if exchange.source:
+                exchange.capture = replace(capture, source=exchange.source.capture)
+        return exchanges
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -8,6 +8,7 @@ from itertools import compress, islice
 from typing import Protocol
 
 from crawlerproj.core.capture import Exchange
+from crawlerproj.frontier.codec import encode_capture
 from crawlerproj.frontier.jobs import UNQUEUED_NOTE
 from crawlerproj.frontier.model import HostState, Link, Outcome
 from crawlerproj.frontier.named_values import NamedValues
@@ -264,13 +265,15 @@ class Committer:
         exchanges = [exchange for outcome in outcomes for exchange in outcome.exchanges]
         exchanges, self._loose_exchanges = exchanges + self._loose_exchanges, []
         if self._archive and exchanges:
-            captures = dict(zip(exchanges, await self._archive.write(exchanges), strict=True))
+            for exchange in await self._archive.write(exchanges):
+                if exchange.shared_as and exchange.capture:
+                    self._values.set(exchange.shared_as, encode_capture(exchange.capture))
             for outcome in outcomes:
                 for exchange in outcome.exchanges:
-                    if outcome.visit and not exchange.is_side:
+                    if outcome.visit and exchange.capture and not exchange.is_side:
                         visit = outcome.visit.latest_attempt
-                        visit.capture = captures[exchange]
-                        visit.content_hash = visit.content_hash or exchange.content_hash
+                        visit.capture = exchange.capture
+                        visit.content_hash = visit.content_hash or exchange.capture.content_hash
         return size_of(exchanges)
 
 

@@ -28,6 +28,8 @@ class JobSpec:
     """In a crawl with credentials, the http origins that were given only without a scheme."""
     extras: frozenset[str] = frozenset()
     """What pages are searched for, besides links. When one is added, they are fetched again."""
+    wait_for: str | None = None
+    """A CSS selector without which a rendered page is not finished."""
     reads_sitemaps: bool = False
     """Then robots.txt is read even where it is not obeyed."""
     heeds_changefreq: bool = True

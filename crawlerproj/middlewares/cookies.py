@@ -10,20 +10,21 @@ from scrapy.http import Response
 
 from crawlerproj.engine.messages import url_of
 from crawlerproj.engine.meta import JAR_COOKIES
+from crawlerproj.engine.wiring import run_of
 from crawlerproj.http.cookies import CookieJar
 
 
 class JarMiddleware:
     """It too reads `request.cookies`, and the meta keys `cookiejar`, `dont_merge_cookies`."""
 
-    def __init__(self) -> None:
-        self.jars: defaultdict[object, CookieJar] = defaultdict(CookieJar)
+    def __init__(self, jars: defaultdict[object, CookieJar]) -> None:
+        self.jars = jars
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not crawler.settings.getbool("COOKIES_ENABLED"):
             raise NotConfigured
-        return cls()
+        return cls(run_of(crawler).jars)
 
     def process_request(self, request: Request) -> None:
         meta = request.meta

@@ -9,13 +9,13 @@ from scrapy.responsetypes import responsetypes
 
 from crawlerproj.core.failures import FailureKind, FetchError
 from crawlerproj.core.reply import Reply
+from crawlerproj.engine.downloads import retry_of
 from crawlerproj.engine.messages import as_reply
 from crawlerproj.engine.meta import CLAIM
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.http.memory import Claim
 from crawlerproj.http.pages import may_be_page
-from crawlerproj.middlewares.retry import retry_of
 from crawlerproj.options import Options
 
 

@@ -4,10 +4,10 @@ from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.http import Response
 
 from crawlerproj.core.failures import FetchError, http_error, timeout_error
+from crawlerproj.engine.downloads import retry_of
 from crawlerproj.engine.messages import TRUNCATION_FLAGS, as_reply, fetch_error_of
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.http.pages import check_status, may_be_page
@@ -49,18 +49,3 @@ class RetryMiddleware:
         except FetchError as error:
             return error
         return None
-
-
-def retry_of(request: Request, error: FetchError, crawler: Crawler, retries: int) -> Request | None:
-    """Return the request with which to try again, or None if the error is final."""
-    meta = request.meta
-    if not error.retryable or meta.get("dont_retry"):
-        return None
-    assert crawler.spider is not None
-    return get_retry_request(
-        request,
-        spider=crawler.spider,
-        reason=error.text if error.status else str(error.kind),
-        max_retry_times=meta.get("max_retry_times", retries),
-        give_up_log_level="DEBUG",  # The row says so.
-    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from w3lib.encoding import html_encoding
 
@@ -21,7 +21,7 @@ from crawlerproj.core.parser import (
 from crawlerproj.core.parser.references import refresh_target
 from crawlerproj.core.reading import HUGE_PAGE_BYTES
 from crawlerproj.core.reply import Reply
-from crawlerproj.core.urls import resolve_header, without_fragment
+from crawlerproj.core.urls import resolve_header, route_of, without_fragment
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.page.fingerprint import Fingerprint, fingerprint
 from crawlerproj.page.identity import Identity, identity_of
@@ -141,6 +141,22 @@ class Content:
         """The URLs of the files that a page or a style sheet needs, without repeats."""
         urls = (each.url for each in self.references if each.is_asset and each.url)
         return list(dict.fromkeys(map(without_fragment, urls)))
+
+    @cached_property
+    def routes(self) -> list[str]:
+        """The URLs with a hash route that a page links to, or moves to.
+
+        `#/guide?id=setup`, on the view `#/guide` with such an element, is only an anchor.
+        """
+        here, routes = self.reply.url.partition("#")[2].partition("?")[0].strip("/!"), []
+        for link in filter(None, [*self.references, self.refresh_header]):
+            if link.url and not link.is_asset and (route := route_of(link.url)):
+                view, _, query = route.partition("?")
+                name = unquote(query.partition("=")[2])
+                is_anchor = not name.isdigit() and self.outline and name in self.outline.anchors
+                if not (is_anchor and view.strip("#/!") == here):
+                    routes.append(without_fragment(link.url) + route)
+        return list(dict.fromkeys(routes))
 
     @cached_property
     def metadata(self) -> dict[str, str | None]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from crawlerproj.core.canonical import canonical
 from crawlerproj.core.errors import UsageError
-from crawlerproj.core.urls import hostname, repair, request_target, resolve
-from crawlerproj.frontier.keys import entry_key, page_key
+from crawlerproj.core.urls import hostname, repair, request_target, resolve, route_of
+from crawlerproj.frontier.keys import digest, entry_key, page_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.scope.actions import ACTION, is_action
@@ -44,7 +45,7 @@ class Scope:
 
     def key(self, url: str) -> bytes:
         """Return the key under which a plain link to this URL is stored."""
-        return page_key(url)
+        return digest(canonical(url) + route) if (route := route_of(url)) else page_key(url)
 
     def covers_host(self, host: str, source_host: str) -> bool:
         """Say whether a link on `source_host` may lead to `host`."""
@@ -64,6 +65,11 @@ class Scope:
 
     def action_refusal(self, url: str) -> str | None:
         return ACTION if self.skips_actions and is_action(url) else None
+
+    def asset_refusal(self, url: str) -> str | None:
+        """Judge what a page embeds. An icon may well be named delete.png."""
+        is_file = _STATIC_FILE.search(url.partition("?")[0])
+        return self._denial(url) or (None if is_file else self.action_refusal(url))
 
     def refusal(self, link: Link) -> str | None:
         """Judge a stored link by this run's rules."""
@@ -91,6 +97,10 @@ class Scope:
     def add_named_hosts(self, entries: Iterable[str]) -> None:
         """Take in the URLs that `steer` has added."""
         self.named_hosts.update(map(hostname, filter(None, map(repair, entries))))
+
+    def _denial(self, url: str) -> str | None:
+        """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""
+        return self.url_filter.denial(url) or self.limits.refusal(url, 0)
 
 
 @dataclass(kw_only=True)
@@ -141,11 +151,6 @@ class WebScope(Scope):
         numbers = [limits.url_length, limits.depth, limits.segment_repeats]
         return [*self.url_filter.patterns, *numbers, *filter(unusual.get, unusual)]
 
-    def asset_refusal(self, url: str) -> str | None:
-        """Judge what a page embeds. An icon may well be named delete.png."""
-        is_file = _STATIC_FILE.search(url.partition("?")[0])
-        return self._denial(url) or (None if is_file else self.action_refusal(url))
-
     def outside_refusal(self, url: str) -> str | None:
         return self._denial(url) or self.action_refusal(url)
 
@@ -171,10 +176,6 @@ class WebScope(Scope):
         if hosts and await hosts.refused_among([link.host]):
             return TOO_MANY_HOSTS
         return await self.traps.refusal(link, is_revisit=is_revisit) if self.traps else None
-
-    def _denial(self, url: str) -> str | None:
-        """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""
-        return self.url_filter.denial(url) or self.limits.refusal(url, 0)
 
 
 @dataclass(kw_only=True)

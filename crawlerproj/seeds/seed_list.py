@@ -14,7 +14,17 @@ from typing import IO
 from rbloom import Bloom
 
 from crawlerproj.core.errors import CrawlerError, UsageError
-from crawlerproj.core.urls import credentials, has_scheme, hostname, origin, redact, repair
+from crawlerproj.core.urls import (
+    credentials,
+    has_scheme,
+    hostname,
+    origin,
+    redact,
+    repair,
+    resolve,
+    route_of,
+    unwrap,
+)
 
 _BATCH = 5000
 _BLOOM_URLS, _BLOOM_ERROR_RATE = 10_000_000, 0.01
@@ -112,6 +122,17 @@ class SeedList:
             self._db.execute("DELETE FROM repeats WHERE name = ?", (name,))
             pairs += repeats
         return pairs[0][0], tuple(entry for _, entry in pairs)
+
+
+def with_routes(seeds: Iterable[Seed], *, is_list: bool) -> Iterator[Seed]:
+    """Part the entries of each URL by their hash routes. A crawl also begins at the URL itself."""
+    for url, entries in seeds:
+        by_route: dict[str, list[str]] = {} if is_list else {"": []}
+        for entry in entries:
+            by_route.setdefault(
+                route_of(resolve(unwrap(entry), url) or "") if url else "", []
+            ).append(entry)
+        yield from ((url and url + route, tuple(some)) for route, some in by_route.items())
 
 
 def _close(file: IO[bytes], db: sqlite3.Connection) -> None:

@@ -1,5 +1,6 @@
 """From each built-in spider's arguments to its scope and the facts about its job."""
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from crawlerproj.core.errors import UsageError
@@ -60,6 +61,11 @@ def _spec(
     headers = spider.settings.getdict("DEFAULT_REQUEST_HEADERS")
     may_send_secrets = scope.is_logged_in or any(map(is_secret_name, headers))
     switches = ("render", "tdmrep", *extras)
+    if not parse_switch("render", spider.render):
+        if spider.wait_for is not None:
+            raise UsageError("--wait-for needs --render")
+    elif not (find_spec("playwright") and find_spec("psutil")):
+        raise UsageError("render=1 needs the `render` extra: crawlerproj[render]")
     return JobSpec(
         identity={
             "spider": kind,
@@ -74,6 +80,7 @@ def _spec(
         logins=seeds.logins,
         guessed_origins=seeds.guessed_origins() if may_send_secrets else frozenset(),
         extras=frozenset(name for name in switches if parse_switch(name, getattr(spider, name))),
+        wait_for=spider.wait_for,
         reads_sitemaps=parse_switch("sitemap", spider.sitemap),
         heeds_changefreq=spider._heeds_changefreq,
     )

@@ -35,8 +35,8 @@ from crawlerproj.job.spec import JobSpec
 from crawlerproj.scope.hints import Hints
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.session import SessionWatch
-from crawlerproj.seeds.seed_list import SeedList
-from crawlerproj.spiders.components import apply_spider_defaults, enable_addons, enable_rendering
+from crawlerproj.seeds.seed_list import SeedList, with_routes
+from crawlerproj.spiders.components import apply_spider_defaults, enable_addons
 from crawlerproj.spiders.requests import request_for
 from crawlerproj.spiders.rows import RowMaker, redirect_or_error
 from crawlerproj.spiders.sitemaps import Sitemaps
@@ -56,6 +56,7 @@ class BaseSpider(Spider):
 
     sitemap: str | bool = False
     render: str | bool = False
+    wait_for: str | None = None
     tdmrep: str | bool = False
 
     _arguments: ClassVar[tuple[str, ...]] = ()
@@ -85,7 +86,10 @@ class BaseSpider(Spider):
         seeded = "with sitemaps" if spec.reads_sitemaps else "pages"
         if self._notes.get(_SEEDED_NOTE) in (seeded, "with sitemaps"):
             return
-        links = (spec.scope.seed_link(url, entries) for url, entries in self._seeds.merged())
+        seeds = self._seeds.merged()
+        if "render" in spec.extras:
+            seeds = with_routes(seeds, is_list=spec.is_list)
+        links = (spec.scope.seed_link(url, entries) for url, entries in seeds)
         # A sitemap must not queue a URL ahead of the list entries that are owed its row.
         all_first = spec.reads_sitemaps and spec.is_list
         # An earlier run may have got further.
@@ -209,8 +213,6 @@ class BaseSpider(Spider):
     def _prepare(self, crawler: Crawler) -> None:
         self._seeds = self._read_seeds()
         self.job_spec = spec = self._describe_job(self._seeds)
-        if "render" in spec.extras:
-            enable_rendering(crawler.settings)
         self._notes: Mapping[str, str] = {}
         self._pages: WeakKeyDictionary[Response, Page] = WeakKeyDictionary()
         self._sends_referer = crawler.settings.getbool("REFERER_ENABLED")

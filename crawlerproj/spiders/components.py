@@ -1,7 +1,5 @@
 """The settings and components of the built-in spiders, on top of the add-on's."""
 
-import shutil
-from importlib.util import find_spec
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -10,12 +8,10 @@ from scrapy.utils.python import without_none_values
 
 from crawlerproj import settings as defaults
 from crawlerproj.addon import Addon, has_addon
-from crawlerproj.core.errors import UsageError
 from crawlerproj.engine.substitution import put_in_place_of
 from crawlerproj.overruled import OVERRULED_BY_OUR_SPIDERS, warn_of_overruled
 
 _HANDLER = "crawlerproj.engine.handler.HttpHandler"
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _PROJECT_ONLY = {"BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "ASYNCIO_EVENT_LOOP"}
 _ABOVE_THE_ADDON = 17
 _ABOVE_THE_PROJECT = 25
@@ -61,6 +57,7 @@ _ADDED_MIDDLEWARES = {
     "crawlerproj.middlewares.offsite.OffsiteMiddleware": 60,
     "crawlerproj.middlewares.headers.CommonHeadersMiddleware": 500,
     "crawlerproj.middlewares.credentials.CredentialsMiddleware": 800,
+    "crawlerproj.middlewares.shared_files.SharedFilesMiddleware": 820,
 }
 
 
@@ -79,16 +76,6 @@ def enable_addons(settings: BaseSettings) -> None:
     ours = {SpiderComponents: 10_000} | ({} if has_addon(settings) else {Addon: 100})
     # Above the command line, or a runner would put its own value back.
     settings.set("ADDONS", settings.getdict("ADDONS") | ours, _ABOVE_ALL)
-
-
-def enable_rendering(settings: BaseSettings) -> None:
-    """Render with the system's Chromium if there is one, or else Playwright's own."""
-    if find_spec("scrapy_playwright") is None:
-        raise UsageError("render=1 needs the `render` extra: crawlerproj[render]")
-    settings.set("PLAYWRIGHT_MAX_PAGES_PER_CONTEXT", 8, _ABOVE_THE_ADDON)
-    if browser := next(filter(None, map(shutil.which, _BROWSERS)), None):
-        launch = {"executable_path": browser} | settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
-        settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", launch, _ABOVE_ALL)
 
 
 class SpiderComponents:

@@ -69,6 +69,7 @@ class RowMaker:
         """Do the same for a link's response, with the parsing on any core."""
         link, readings = response.meta[LINK], ["document"]
         readings += ["phrases"] * with_phrases + ["assets"] * ("assets" in self.spec.extras)
+        readings += ["routes"] * ("render" in self.spec.extras)
         try:
             if content := self._content(response):
                 await content.read_ahead(self.helpers, *readings)
@@ -97,6 +98,8 @@ class RowMaker:
 
     def _page(self, response: Response, link: Link, content: Content | None) -> Page:
         document = content.document if content else None
+        if content and document and "render" in self.spec.extras:
+            document.follow += content.routes
         row = page_row(self._url(link), response.status, document, response.meta.get(DURATION, 0))
         if content is None:
             return Page(link, row, Content(as_reply(response)))

@@ -29,7 +29,7 @@ class SiteSpider(BaseSpider):
 
     _arguments: ClassVar[tuple[str, ...]] = (
         *("start_url", "sitemap", "allow", "deny"),
-        *("assets", "outside", "subdomains", "within", "render", "tdmrep"),
+        *("assets", "outside", "subdomains", "within", "render", "wait_for", "tdmrep"),
     )
     _defaults: ClassVar[dict[str, object]] = {"DOWNLOAD_TIMEOUT": 30, "HOST_PAGE_LIMIT": 1_000_000}
 

@@ -25,7 +25,7 @@ class UrlsSpider(BaseSpider):
     file: str | None = None
     urls: str | Iterable[str] = ""
 
-    _arguments = ("file", "urls", "sitemap", "render", "tdmrep")
+    _arguments = ("file", "urls", "sitemap", "render", "wait_for", "tdmrep")
 
     def parse(self, response: Response, **kwargs: Any) -> Any:
         yield self.read(response).row

@@ -167,7 +167,7 @@ class RedisFrontier:
             stored = await self._commit(outcomes, held)
         await self.set_values(values)
         await self._originals.offer(
-            outcome.visit.capture
+            outcome.visit.capture.served
             for outcome, was_stored in zip(outcomes, stored, strict=True)
             if was_stored and outcome.visit and outcome.visit.capture
         )

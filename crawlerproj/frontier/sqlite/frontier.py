@@ -261,7 +261,7 @@ class SqliteFrontier:
             return
         row = (row_id, codec.encode_visit(visit))
         self._db.execute("REPLACE INTO visits (link, visit) VALUES (?, ?)", row)
-        capture = visit.capture
+        capture = visit.capture and visit.capture.served
         if capture and capture.reusable:
             original = (bytes.fromhex(capture.content_hash), codec.encode_capture(capture))
             self._db.execute("INSERT OR IGNORE INTO originals VALUES (?, ?)", original)

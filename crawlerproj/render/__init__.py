@@ -1,0 +1,1 @@
+"""Running a page's scripts in Chromium, which has no network: the caller answers its requests."""
