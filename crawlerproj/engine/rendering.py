@@ -164,9 +164,11 @@ class Renderer:
             return None
 
     def _is_allowed(self, asked: PageRequest) -> bool:
-        scope, kinds = self._spec.scope, _FILES + _DATA
-        is_asset = asked.kind in _ASSETS or asked.headers.get("Accept", "").startswith("image/")
-        if not ("assets" in self._spec.extras if is_asset else asked.kind in kinds):
+        scope, kinds = self._spec.scope, _FILES + _DATA + _ASSETS * ("assets" in self._spec.extras)
+        is_tabs_icon = asked.kind == "Other" and asked.headers.get("Accept", "").startswith(
+            "image/"
+        )
+        if is_tabs_icon or asked.kind not in kinds:
             return False
         acts = scope.skips_actions and asked.method not in _READING_METHODS
         return is_http(asked.url) and not acts and not scope.asset_refusal(asked.url)

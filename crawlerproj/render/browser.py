@@ -33,7 +33,7 @@ _SWITCHES = (
 )
 _PAGES_A_TAB = 100
 """A tab's process grows with each page."""
-_TRIES = 4
+_TRIES = 3
 _SECONDS_TO_START, _SECONDS_TO_CLOSE = 60, 5
 _OURS = 'window[Symbol.for("crawlerproj")]'
 
@@ -150,12 +150,13 @@ class Browser:
         self._room = asyncio.Semaphore(tabs)
         self._starting = asyncio.Lock()
         self._instance: _Instance | None = None
+        self._has_run = False
 
     async def render(self, new_load: Callable[[], Load]) -> Rendered:
         """Raises `FetchError` if the page is at fault, and `CrawlerError` if the browser is."""
         async with self._room:
             faults: list[Exception] = []
-            while len(faults) < _TRIES:
+            while len(faults) < (_TRIES if self._has_run else 1):
                 load = new_load()
                 try:
                     return await (await self._running()).show(load)
@@ -183,6 +184,7 @@ class Browser:
                 self._instance = _Instance(self._user_agent)
                 async with asyncio.timeout(_SECONDS_TO_START):
                     await self._instance.start(self._options)
+                self._has_run = True
             return self._instance
 
 

@@ -119,6 +119,8 @@ class Load:
 
     async def _load(self) -> Rendered:
         await self._tab.open(self._page.url)
+        if self._wait_for and not await self._call("isSelector", self._wait_for):
+            raise UsageError(f"wait_for={self._wait_for} is no CSS selector")
         await self._settle()
         html, cookies = await self._call("result")
         return Rendered(html, self._moves_to, cookies)
@@ -157,11 +159,11 @@ class Load:
 
     async def _call(self, name: str, *arguments: object) -> Any:
         answer = await self._tab.call(f"{name}(...{json.dumps(arguments)})")
-        if "exceptionDetails" in answer:
-            detail = answer["result"].get("description", "").partition("\n")[0][:200]
-            if detail.endswith(f"'{self._wait_for}' is not a valid selector."):
-                raise UsageError(f"wait_for={self._wait_for} is no CSS selector")
-            raise failure(FailureKind.PARSE, f"in the browser: {detail}", status=self._page.status)
+        if thrown := answer.get("exceptionDetails"):
+            detail = answer["result"].get("description", thrown["text"]).partition("\n")[0]
+            raise failure(
+                FailureKind.PARSE, f"in the browser: {detail:.200}", status=self._page.status
+            )
         return answer["result"].get("value")
 
     async def _answer(self, event: dict[str, Any]) -> None:

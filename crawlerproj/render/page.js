@@ -104,14 +104,25 @@
   window[Symbol.for("crawlerproj")] = {
     hold: (ms) => void (heldMs = ms),
 
+    isSelector(selector) {
+      try {
+        return !new DocumentFragment().querySelector(selector);
+      } catch {
+        return false;
+      }
+    },
+
     async look(selector, mayScroll) {
       const hasScrolled = mayScroll && document.readyState === "complete" && scroll();
-      // Observers of the viewport are told after a frame.
-      await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+      // Observers of the viewport are told after a frame. A page that has tried to leave gets none.
+      const isLate = await new Promise((done) => {
+        requestAnimationFrame(() => setTimeout(done));
+        setTimeout(done, 1000, true);
+      });
       const inner = Array.from(document.querySelectorAll("iframe[srcdoc]"), (frame) =>
         frame.contentDocument?.defaultView[Symbol.for("crawlerproj")]?.isBusy(),
       );
-      const isBusy = this.isBusy() || inner.includes(true);
+      const isBusy = this.isBusy() || isLate || inner.includes(true);
       return { ...measure(document, selector), hasScrolled: Boolean(hasScrolled), isBusy };
     },
 

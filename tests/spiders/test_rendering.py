@@ -69,9 +69,10 @@ FINISHED_PAGES = {
     "/slow": showing("/slow-data"),
     "/flaky": showing("/flaky-data"),
     "/polls": showing(
-        "/data", "<script>setInterval(() => fetch('/poll?' + Date.now()), 200)</script>"
+        "/data", "<script>setInterval(() => fetch('/poll?' + Date.now()), 99)</script>"
     ),
-    "/stream": "<p id=v></p><script>new EventSource('/events').onmessage = e => v.append(e.data)</script>",
+    "/stream": """<p id=v></p>
+        <script>new EventSource('/events').onmessage = e => v.append(e.data)</script>""",
     "/module": "<p id=v></p><script type=module src=/lib></script>",
     "/posts": f"""<p id=v></p><script>fetch('/echo', {{method: 'POST', body: '{PROSE}'}})
         .then(r => r.text()).then(text => v.append(text))</script>""",
@@ -126,7 +127,8 @@ async def test_the_browsers_requests_keep_every_rule(crawl, serve, tmp_path):
     udp.bind(("127.0.0.1", 0))
     site = serve(hosts=2)
     private, twin = site.url("/private", site.hosts[1]), site.url("/frame", "localhost")
-    tries = f"""for (const url of ['/secret', '/to-secret', '{private}', '/logout', '/big', '/denied'])
+    refused = ["/secret", "/to-secret", private, "/logout", "/big", "/denied"]
+    tries = f"""for (const url of {refused})
         fetch(url).then(r => r.text()).then(() => fetch('/got' + url), () => {{}});
         fetch('/item', {{method: 'DELETE'}}).catch(() => {{}});
         new WebSocket('ws://127.0.0.1:{site.port}/socket');"""
@@ -241,7 +243,9 @@ def browser_processes():
 
 
 @ensureDeferred
-async def test_a_fault_of_the_browser_is_not_the_pages(crawl, serve, tmp_path):
+async def test_a_fault_of_the_browser_is_not_the_pages(crawl, serve, tmp_path, monkeypatch):
+    monkeypatch.setattr("crawlerproj.render.browser.MOST_MEMORY_MB", 250)
+
     def after_killing(word):
         def answer(request):
             for process in browser_processes():
