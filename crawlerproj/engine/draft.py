@@ -59,6 +59,7 @@ class Draft:
 
     # From the callback and the pipelines.
     batches: list[Links] = field(default_factory=list)
+    is_shell: bool = False
     row: ScrapeResult | None = None
     """The spider's own account of the fetch, if it gave one."""
     items: list[StoredItem] = field(default_factory=list)
@@ -131,6 +132,7 @@ def _visit(draft: Draft, result: Result, exchange: Exchange | None, run: int) ->
         duration_ms = draft.request.meta.get(DURATION, 0)
         visit = Visit(run, timestamp(), status, _error_text(result), duration_ms)
     visit.error = visit.error or draft.error
+    visit.is_shell = draft.is_shell
     put_items(visit, draft.items)
     visit.pipeline_inputs = draft.pipeline_inputs or None
     if draft.redirect:

@@ -1,7 +1,7 @@
 """The step `render`: a page's scripts run in a browser, whose requests are sent as ours are."""
 
 import asyncio
-import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -28,14 +28,14 @@ from crawlerproj.engine.meta import BODY_PLAN, GUARDED, ON_THE_WIRE, PAGE_NEEDS
 from crawlerproj.frontier.model import Lease, Visit
 from crawlerproj.http.cookies import CookieJar
 from crawlerproj.http.pages import check_status, html_body
-from crawlerproj.page.content import may_be_html
+from crawlerproj.job.report import RunReport
+from crawlerproj.page.content import Content, may_be_html
 from crawlerproj.politeness.host import WithdrawnError
 from crawlerproj.render.browser import Browser
 from crawlerproj.render.load import Load, PageRequest, Rendered
+from crawlerproj.scope.actions import ACTION
+from crawlerproj.signals import summing_up
 
-_NEEDS_A_BROWSER = re.compile(
-    r"<script\b(?![^<>]{0,200}json)|\s(?:on(?:load|error|pageshow|focus|toggle)|srcdoc)\s*=", re.I
-)
 _OF_CONTENT = ("type", "length", "encoding", "disposition")
 _OF_THE_BODY = ("transfer-encoding", *(f"content-{each}" for each in _OF_CONTENT))
 _FILES = ("Script", "Stylesheet", "Other")
@@ -56,6 +56,8 @@ class Renderer:
         self._tabs = job.options.browser_tabs
         self._browser = Browser(launch, job.options.user_agent, self._tabs)
         self._pages = 0
+        self._refusals: Counter[str] = Counter()
+        crawler.signals.connect(self._sum_up, summing_up)
         crawler.signals.connect(self._browser.close, signals.spider_closed)
 
     def is_full(self) -> bool:
@@ -109,11 +111,10 @@ class Renderer:
             body = html_body(served, max_size=options.max_size, timeout=options.timeout)
         except FetchError:
             return None  # The spider meets it again, and makes it a row.
-        html, encoding = decode_html(body or b"", served.content_type)
-        if not (body and _NEEDS_A_BROWSER.search(html)):
+        if not (body and Content(served, body=body).has_scripts):
             return None
         kind = served.content_type if served.declares_html else "text/html"
-        if encoding == "utf-8":  # A browser would not guess that.
+        if decode_html(body, kind)[1] == "utf-8":  # A browser would not guess that.
             kind = f"{served.media_type or kind}; charset=utf-8"
         return _with_body(served, body, str(kind))
 
@@ -161,6 +162,7 @@ class Renderer:
             meaning = fetch_error_of(error)
             if meaning and meaning.retryable:
                 raise meaning from None
+            self._refusals[str(meaning.kind if meaning else type(error).__name__)] += 1
             return None
 
     def _is_allowed(self, asked: PageRequest) -> bool:
@@ -171,7 +173,9 @@ class Renderer:
         if is_tabs_icon or asked.kind not in kinds:
             return False
         acts = scope.skips_actions and asked.method not in _READING_METHODS
-        return is_http(asked.url) and not acts and not scope.asset_refusal(asked.url)
+        if why := ACTION if acts else scope.asset_refusal(asked.url):
+            self._refusals[why] += 1
+        return is_http(asked.url) and not why
 
     def _request(self, asked: PageRequest) -> Request:
         headers = {name: value for name, value in asked.headers.items() if self._sends(name)}
@@ -189,6 +193,10 @@ class Renderer:
     def _sends(self, header: str) -> bool:
         switch = {"cookie": "COOKIES_ENABLED", "referer": "REFERER_ENABLED"}.get(header.lower())
         return self._crawler.settings.getbool(switch) if switch else header != "User-Agent"
+
+    def _sum_up(self, report: RunReport) -> None:
+        for why, count in self._refusals.most_common():
+            report.remarks.append(("Not loaded", f"{count} of the browser's requests ({why})"))
 
     def _check_run(self) -> None:
         if self._job.stopper.reason:

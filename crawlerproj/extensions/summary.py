@@ -105,4 +105,6 @@ def _remarks(report: RunReport, skips: Counter[str]) -> Iterator[tuple[str, obje
     if is_shared(report.job) and report.counts:
         pages = sum(n for label, n in report.counts.items() if label.startswith(("succ", "fail")))
         yield "All workers", f"{pages} URLs fetched, {skips.total()} skipped"
+    if shells := report.tally.shells:
+        yield "Almost empty", f"{shells} (pages of little but scripts: try --render)"
     yield from report.remarks

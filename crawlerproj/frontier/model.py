@@ -108,6 +108,8 @@ class Visit:
     """The process that stored it, and its number there, if an output must know its own rows."""
     is_empty_result: bool = False
     """It gave no item, yet it succeeded or failed as a page does. A sitemap or a hop is neither."""
+    is_shell: bool = False
+    """It was not rendered, and is almost empty but for its scripts."""
     digest: str | None = None
     template: str | None = None
     """These two are the page's `Identity`, once a round has needed it."""

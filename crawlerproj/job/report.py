@@ -16,6 +16,7 @@ class Tally:
         """Links that this run has stored, with a row or without."""
         self.passing_failures = 0
         """Those that another try might not meet."""
+        self.shells = 0
         self.statuses: Counter[int] = Counter()
         self.changes: Counter[str] = Counter()
 
@@ -35,6 +36,7 @@ class Tally:
         if is_of_this_round and visit.change:
             self.changes["kept" if visit.failed_attempt else visit.change] += 1
         if visit.is_result:
+            self.shells += visit.is_shell
             attempt = visit.latest_attempt
             self.passing_failures += attempt.error is not None and _may_pass(attempt.error)
             for url in record.link.entries or (record.link.url,):

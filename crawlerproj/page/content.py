@@ -1,8 +1,9 @@
 """One response, decoded once, and all that is read from it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
@@ -34,6 +35,12 @@ if TYPE_CHECKING:
 
 MAX_DECOMPRESSED_BYTES = 512 << 20
 
+_FEW_WORDS, _FEW_LINKS = 30, 3
+_SCRIPTS = re.compile(
+    r"<script\b(?![^<>]{0,200}json)|\s(?:on(?:load|error|pageshow|focus|toggle)|srcdoc)\s*=", re.I
+)
+_EMPTY_ROOT = re.compile(r"<(div(?=\s+id=)|main|\w{1,20}-root)\b[^<>]{0,200}>\s*+</\1>", re.I)
+_NAMING_QUERY = re.compile(r"\?(\w+)=(?!\d+$)([^&?]+)$")
 _TEXT_TYPES = frozenset({"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"})
 _TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".rst")
 
@@ -146,17 +153,31 @@ class Content:
     def routes(self) -> list[str]:
         """The URLs with a hash route that a page links to, or moves to.
 
-        `#/guide?id=setup`, on the view `#/guide` with such an element, is only an anchor.
+        If `#/guide?id=setup` names an element of the view `#/guide`, then `?id=` is for anchors.
         """
-        here, routes = self.reply.url.partition("#")[2].partition("?")[0].strip("/!"), []
-        for link in filter(None, [*self.references, self.refresh_header]):
-            if link.url and not link.is_asset and (route := route_of(link.url)):
-                view, _, query = route.partition("?")
-                name = unquote(query.partition("=")[2])
-                is_anchor = not name.isdigit() and self.outline and name in self.outline.anchors
-                if not (is_anchor and view.strip("#/!") == here):
-                    routes.append(without_fragment(link.url) + route)
-        return list(dict.fromkeys(routes))
+        links = filter(None, [*self.references, self.refresh_header])
+        found = [(each.url, route) for each in links if each.url and (route := route_of(each.url))]
+        here, anchors = _view_of(route_of(self.reply.url)), (self.outline or Outline()).anchors
+        for_anchors = {
+            anchor[1]
+            for _, route in found
+            if _view_of(route) == here and (anchor := _NAMING_QUERY.search(route))
+            if unquote(anchor[2]) in anchors
+        }
+        cut = partial(_NAMING_QUERY.sub, lambda query: "" if query[1] in for_anchors else query[0])
+        return list({without_fragment(url) + route_of(cut(route)): None for url, route in found})
+
+    @cached_property
+    def has_scripts(self) -> bool:
+        """Whether a browser may show what a page's markup does not."""
+        return _SCRIPTS.search(self.html or "") is not None
+
+    @property
+    def is_shell(self) -> bool:
+        """Whether it is a page that is almost empty but for its scripts."""
+        if not (self.document and self.document.word_count < _FEW_WORDS and self.has_scripts):
+            return False
+        return len(self.document.follow) < _FEW_LINKS or bool(_EMPTY_ROOT.search(self.html or ""))
 
     @cached_property
     def metadata(self) -> dict[str, str | None]:
@@ -227,6 +248,10 @@ class Content:
         except FetchError as error:
             error.status = self.reply.status
             raise
+
+
+def _view_of(route: str) -> str:
+    return route.partition("?")[0].strip("#/!")
 
 
 def _read(content: Content, readings: tuple[str, ...]) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """Saying in the summary why a crawl stopped short, and which option would take it further."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from crawlerproj.core.url_families import family_of
 from crawlerproj.core.urls import hostname, origin
@@ -14,18 +14,14 @@ from crawlerproj.scope.page import Page
 from crawlerproj.scope.scopes import Scope
 from crawlerproj.scope.traps import TRAP
 
-_FEW_PAGES = 3
-_FEW_WORDS = 30
 _PATTERNS_NAMED = 5
 
 
 class Hints:
-    def __init__(self, scope: Scope, start_url: str | None, extras: Collection[str]) -> None:
+    def __init__(self, scope: Scope, start_url: str | None) -> None:
         self._scope = scope
         self._start_url = start_url
-        self._extras = extras
         self._linked_twin: str | None = None
-        self._start_is_scripts = False
 
     def note_page(self, page: Page) -> None:
         if page.link.depth or not (self._start_url and page.content and page.document):
@@ -33,10 +29,6 @@ class Hints:
         twin = www_twin(host := page.link.host)
         if not self._scope.covers_host(twin, host) and twin in map(hostname, page.follow):
             self._linked_twin = twin
-        is_empty = page.row.word_count < _FEW_WORDS and len(page.follow) < _FEW_PAGES
-        self._start_is_scripts = (
-            is_empty and "render" not in self._extras and b"<script" in page.content.body.lower()
-        )
 
     def remarks(self, reader: JobReader) -> Iterator[tuple[str, str]]:
         counts = reader.counts()
@@ -50,8 +42,6 @@ class Hints:
             return
         if twin := self._linked_twin:
             yield "Hint", f"the start page links to {twin}, another host: add --subdomains"
-        if self._start_is_scripts and (self._extras or counts.get("succeeded", 0) <= _FEW_PAGES):
-            yield "Hint", "the start page is almost empty but for its scripts: try --render"
 
 
 def _trap_remarks(reader: JobReader) -> Iterator[tuple[str, str]]:

@@ -21,7 +21,7 @@ from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reading import invalid_url
 from crawlerproj.core.reply import BodyPlan
-from crawlerproj.engine.draft import SKIPPED_FAILURES
+from crawlerproj.engine.draft import SKIPPED_FAILURES, open_draft
 from crawlerproj.engine.failure import report_errors_of_this_task
 from crawlerproj.engine.messages import as_reply, fetch_error_of
 from crawlerproj.engine.meta import BODY_PLAN, LINK
@@ -137,6 +137,8 @@ class BaseSpider(Spider):
             self._pages[response] = page = await self._read_ahead(response, link)
             self._session.note_links(link, page.follow)
             self._hints.note_page(page)
+            if page.content and page.document and link.is_page and (draft := open_draft()):
+                draft.is_shell = "render" not in spec.extras and page.content.is_shell
             output = self.parse(response) if page.document else self._parse_other(response)
         output = await output if inspect.isawaitable(output) else output
         if isinstance(output, AsyncIterator):
@@ -218,7 +220,7 @@ class BaseSpider(Spider):
         self._sends_referer = crawler.settings.getbool("REFERER_ENABLED")
         self._tdm_files = TdmFiles(spec.scope)
         self._session = SessionWatch(spec.scope)
-        self._hints = Hints(spec.scope, spec.start_url, spec.extras)
+        self._hints = Hints(spec.scope, spec.start_url)
         crawler.signals.connect(self._job_opened, signals.job_opened)
         crawler.signals.connect(self._sum_up, signals.summing_up)
         crawler.signals.connect(self._pipeline_failed, item_error)

@@ -47,14 +47,9 @@ def records(tmp_path):
                     )
 
 
+LATIN = f"<meta charset=latin1><body onload=\"document.body.append('café. {PROSE}')\">"
 FINISHED_PAGES = {
-    "/latin": status(
-        200,
-        {"Content-Type": "text/html"},
-        f"<meta charset=latin1><body onload=\"document.body.append('café. {PROSE}')\">".encode(
-            "latin-1"
-        ),
-    ),
+    "/latin": status(200, {"Content-Type": "text/html"}, LATIN.encode("latin-1")),
     "/shadow": f"""<div id=h><b slot=s>Slotted</b><i>Unseen</i></div><script>
         h.attachShadow({{mode: 'closed'}}).innerHTML =
             '<p>{PROSE}</p><slot name=s></slot><a href=next>Next</a>'</script>""",
@@ -252,7 +247,7 @@ async def test_a_fault_of_the_browser_is_not_the_pages(crawl, serve, tmp_path, m
                 with suppress(psutil.Error):
                     if word in " ".join(process.cmdline()):
                         process.kill()
-            return 404
+            return 403
 
         return answer
 

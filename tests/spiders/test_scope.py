@@ -63,8 +63,19 @@ async def test_odd_responses_end_as_rows(crawl, serve):
 
 @ensureDeferred
 async def test_a_page_of_scripts_suggests_rendering(crawl, serve):
-    site = serve({"/": "<div id=app></div><script src=/app.js></script>"})
-    assert "try --render" in (await crawl("site", start_url=site.url())).summary
+    script, menu = "<script src=/app.js></script>", "<a href=/a></a><a href=/b></a><a href=/c></a>"
+    site = serve(
+        {
+            "/": f"{menu}<a href=/d></a>{'word ' * 50}{script}",
+            "/a": f"<noscript>Please enable JavaScript</noscript>{script}",
+            "/b": f"{menu}<div id=app></div>{script}",
+            "/c": f"{menu}A short page{script}",
+            "/d": "A short page<script type=application/ld+json>{}</script>",
+        }
+    )
+    for _ in range(2):  # The second run fetches nothing.
+        summary = (await crawl("site", start_url=site.url())).summary
+        assert "Almost empty: 2 (pages of little but scripts: try --render)" in summary
 
 
 @pytest.mark.parametrize(
