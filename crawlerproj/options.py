@@ -53,6 +53,7 @@ class Options:
     archiving: bool
     recrawl_after: float | None
     retry_failed: bool
+    offline: bool
     lease_seconds: float
     user_agent: str
     verify: bool
@@ -86,20 +87,27 @@ class Options:
                 raise UsageError(f"{name} must be a whole number, not {settings[name]!r}") from None
         switch("COOKIES_ENABLED")
         user, password = str(settings["HTTPAUTH_USER"] or ""), str(settings["HTTPAUTH_PASS"] or "")
-        return cls(
-            politeness=Politeness(
-                usual,
-                _slots(settings, usual),
-                switch("ROBOTSTXT_OBEY"),
-                whole("HOST_PAGE_LIMIT"),
-                max_downloads=whole("CONCURRENT_REQUESTS") or _NO_CONNECTION_LIMIT,
-                adaptive=switch("ADAPTIVE_THROTTLE"),
-                address_delay=(
-                    usual.delay / 10
-                    if settings["ADDRESS_DELAY"] in (None, "")
-                    else number("ADDRESS_DELAY")
-                ),
+        offline = switch("OFFLINE")
+        politeness = Politeness(
+            usual,
+            _slots(settings, usual),
+            switch("ROBOTSTXT_OBEY"),
+            whole("HOST_PAGE_LIMIT"),
+            max_downloads=whole("CONCURRENT_REQUESTS") or _NO_CONNECTION_LIMIT,
+            adaptive=switch("ADAPTIVE_THROTTLE"),
+            address_delay=(
+                usual.delay / 10
+                if settings["ADDRESS_DELAY"] in (None, "")
+                else number("ADDRESS_DELAY")
             ),
+        )
+        if offline:
+            at_once = politeness.max_downloads
+            politeness = Politeness(
+                HostLimits(0, at_once), {}, False, 0, at_once, False, holds=False
+            )
+        return cls(
+            politeness=politeness,
             timeout=number("DOWNLOAD_TIMEOUT", 0.001),
             max_size=whole("DOWNLOAD_MAXSIZE") or _NO_SIZE_LIMIT,
             download_memory=whole("DOWNLOAD_MEMORY_MB", 1) * 2**20,
@@ -118,7 +126,8 @@ class Options:
             page_limit=whole("CLOSESPIDER_PAGECOUNT"),
             concurrent_items=whole("CONCURRENT_ITEMS", 1),
             parser=choose_backend(str(settings["HTML_PARSER"])),
-            archiving=switch("WARC_ENABLED"),
+            archiving=switch("WARC_ENABLED") and not offline,
+            offline=offline,
             recrawl_after=_age("RECRAWL_AFTER", settings["RECRAWL_AFTER"]),
             retry_failed=switch("RETRY_FAILED"),
             lease_seconds=number("FRONTIER_LEASE", 1),

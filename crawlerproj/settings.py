@@ -25,6 +25,7 @@ FRONTIER_URL = None
 FRONTIER_LEASE = 30
 RECRAWL_AFTER = None
 RETRY_FAILED = False
+OFFLINE = False
 PROCESSES = "auto"
 
 # Politeness

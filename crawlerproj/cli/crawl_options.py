@@ -43,6 +43,7 @@ _SETTINGS = {
 }
 _SWITCHES = {
     "--again": ("RECRAWL_AFTER", "0", "begin a new round, or carry on with an unfinished one"),
+    "--offline": ("OFFLINE", "1", "run the spider again on the job's archive, with no request"),
 }
 _ARGUMENTS = {
     "sitemap": (None, "also take URLs from sitemaps"),

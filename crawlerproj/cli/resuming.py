@@ -23,6 +23,7 @@ from crawlerproj.core.errors import UsageError
 from crawlerproj.core.output import printable
 from crawlerproj.core.secrecy import HIDDEN
 from crawlerproj.core.urls import redact
+from crawlerproj.frontier.rounds import RoundState, noted_round
 from crawlerproj.job.invocation import SETTINGS_VARIABLE, Invocation
 from crawlerproj.job.location import STORE_NOTE, store_location
 
@@ -99,6 +100,9 @@ def prepare_resume(
     command.settings.pop("RETRY_FAILED", None)
     if stored.name != "audit":
         command.settings["RECRAWL_AFTER"] = "never"
+    last = noted_round(notes)
+    if "RECRAWL_AFTER" in changes.settings or (last and last.state is RoundState.COMPLETE):
+        command.settings.pop("OFFLINE", None)
     command.change(changes)
     if ("file", "-") in command.arguments and sys.stdin.isatty():
         raise UsageError("the job's list came from a pipe: pipe it in again, or give -a file=FILE")

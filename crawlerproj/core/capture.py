@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from crawlerproj.core.reply import Reply
+from crawlerproj.core.result import timestamp
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,10 @@ class Capture:
     method: str = "GET"
     decoded_hash: str | None = None
     """SHA-256, in hex, of the payload if that is stored without its Content-Encoding."""
+
+    @property
+    def fetched_at(self) -> str:
+        return timestamp(datetime.fromisoformat(self.date).timestamp())
 
     @property
     def stored_hash(self) -> str:

@@ -23,6 +23,7 @@ class FailureKind(StrEnum):
     PRIVATE_ADDRESS = "Private address"
     CHALLENGE = "Challenge page"
     SITE_DOWN = "Site down"
+    NOT_ARCHIVED = "Not in the archive"
 
 
 def kind_of(error: str) -> FailureKind | None:

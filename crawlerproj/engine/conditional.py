@@ -1,6 +1,7 @@
 """Asking for a recrawled page only if it has changed."""
 
 from scrapy import Request
+from scrapy.http import Response
 
 from crawlerproj.frontier.model import Visit
 
@@ -16,6 +17,10 @@ def ask_only_if_changed(request: Request, previous: Visit | None, *, archiving: 
         if value and name not in request.headers:
             request.headers[name] = value.encode("latin-1")
             request.meta[_ADDED] = [*request.meta.get(_ADDED, ()), name]
+
+
+def has_conditions(response: Response) -> bool:
+    return response.request is not None and _ADDED in response.request.meta
 
 
 def without_conditions(redirected: Request) -> None:

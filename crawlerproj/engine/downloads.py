@@ -32,6 +32,8 @@ _AS_IT_COMES = (
     "allow_offsite",
     "verbatim_url",
 )
+_OF_A_SESSION = ("cookiejar", "proxy", "dont_merge_cookies")
+_OF_A_REQUEST = (b"Content-Type", b"Content-Length", b"If-None-Match", b"If-Modified-Since")
 
 
 class Downloads:
@@ -92,18 +94,25 @@ class Downloads:
             await asyncio.sleep(wait_before(result, request, self._options))
             request = result
 
-    async def download_once(self, url: str, *, guarded: bool, as_page: bool = False) -> Reply:
+    async def download_once(
+        self, url: str, *, guarded: bool, as_page: bool = False, like: Request | None = None
+    ) -> Reply:
         """Send one small request of our own, for robots.txt or as a probe. Raises `FetchError`.
 
         Only a request `as_page` is subject to robots.txt.
+        It takes the headers and the session of one that it is `like`.
         """
         meta: dict[str, Any] = dict.fromkeys((*_AS_IT_COMES, NOT_ARCHIVED), True)
+        meta |= {name: like.meta[name] for name in _OF_A_SESSION if like and name in like.meta}
+        headers = {k: v for k, v in like.headers.items() if k not in _OF_A_REQUEST} if like else {}
         meta["dont_obey_robotstxt"] = not as_page
         meta |= {GUARDED: guarded, BODY_PLAN: BodyPlan.AS_MUCH_AS_FITS.value}
         if self._sender.transport_for(url) is not self._sender.other_handlers:
             meta["download_maxsize"] = MAX_ROBOTS_BYTES  # Other handlers fail where ours truncates.
         try:
-            return as_reply(await self.download(Request(url, NO_CALLBACK, meta=meta)))
+            return as_reply(
+                await self.download(Request(url, NO_CALLBACK, headers=headers, meta=meta))
+            )
         except Exception as error:
             if meaning := fetch_error_of(error):
                 if meaning is error:

@@ -9,14 +9,16 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawlerproj.core.capture import Exchange
+from crawlerproj.core.capture import Capture, Exchange
 from crawlerproj.core.errors import describe
 from crawlerproj.core.failures import FailureKind, http_error
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import ScrapeResult, timestamp
+from crawlerproj.engine.conditional import has_conditions
 from crawlerproj.engine.messages import fetch_error_of
 from crawlerproj.engine.meta import DURATION
 from crawlerproj.engine.stored_items import StoredItem, put_items
+from crawlerproj.engine.stored_requests import Carrier
 from crawlerproj.frontier.model import Lease, Link, Outcome, Purpose, Visit
 from crawlerproj.items import Links
 from crawlerproj.page.identity import Identity
@@ -27,18 +29,20 @@ Result = Response | Request | Failure
 SKIPPED_FAILURES = {
     FailureKind.DISALLOWED: "disallowed by robots.txt",
     FailureKind.PRIVATE_ADDRESS: "on a private address",
+    FailureKind.NOT_ARCHIVED: "not in the archive",
 }
 """A request that fails in one of these ways, and gives no item, ends as a skip."""
 _OPT_OUTS = ("x-robots-tag", "tdm-reservation", "content-usage")
 _NOT_ARCHIVED = (Purpose.SITEMAP, Purpose.OUTSIDE)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class Draft:
     """Each step of the path adds its part."""
 
     link: Link | None
     request: Request | None = None
+    previous: Visit | None = None
     is_open: bool = True
     began_at: float = field(default_factory=time.monotonic)
 
@@ -47,6 +51,8 @@ class Draft:
     """The request and its response as they went over the wire, before any middleware."""
     side_exchanges: list[Exchange] = field(default_factory=list)
     identity: Identity | None = None
+    replayed: Capture | None = None
+    """Where the response came from, in an offline run."""
 
     # From the scheduler.
     replacement: Request | None = None
@@ -55,7 +61,9 @@ class Draft:
     """Whether the replacement asks for the same URL again, under the same lease."""
     redirect: Link | None = None
     follow_ups: list[Link] = field(default_factory=list)
-    unfiltered_follow_ups: int = 0
+    carriers: list[Carrier] = field(default_factory=list)
+    unfiltered: dict[bytes, int] = field(default_factory=dict)
+    """How many follow-ups with `dont_filter` have had each fingerprint."""
 
     # From the callback and the pipelines.
     batches: list[Links] = field(default_factory=list)
@@ -64,6 +72,9 @@ class Draft:
     items: list[StoredItem] = field(default_factory=list)
     pipeline_inputs: list[str] = field(default_factory=list)
     has_dropped_item: bool = False
+    made_requests: bool = False
+    counts: dict[str, int] = field(default_factory=dict)
+    """What it has added to the statistics."""
     error: str | None = None
     """What a callback or a pipeline raised."""
 
@@ -85,8 +96,9 @@ def open_draft() -> Draft | None:
 
 def is_unchanged(lease: Lease, result: Result) -> bool:
     """Say whether this is a 304 on a recrawl. Its items and follow-ups are in the job already."""
-    is_304 = isinstance(result, Response) and result.status == 304
-    return is_304 and lease.previous is not None and lease.previous.good_version is lease.previous
+    if not (isinstance(result, Response) and result.status == 304 and has_conditions(result)):
+        return False
+    return lease.previous is not None and lease.previous.good_version is lease.previous
 
 
 def outcome_of(lease: Lease, draft: Draft, result: Result, *, run: int, archiving: bool) -> Outcome:
@@ -112,6 +124,8 @@ def outcome_of(lease: Lease, draft: Draft, result: Result, *, run: int, archivin
         visit.change = "new" if visit.is_result else None
         if outcome.skip_reason or link.is_sitemap:
             visit.etag = visit.last_modified = None
+    if draft.replayed:
+        _date_back(visit, draft.replayed, previous)
     outcome.visit = visit
     if exchange and is_archived:
         exchange.fetched_at, exchange.content_hash = visit.fetched_at, visit.content_hash or ""
@@ -148,6 +162,14 @@ def _visit(draft: Draft, result: Result, exchange: Exchange | None, run: int) ->
     return visit
 
 
+def _date_back(visit: Visit, capture: Capture, previous: Visit | None) -> None:
+    """Make the visit that of the archived fetch, which a 304 may have confirmed since."""
+    visit.capture, visit.content_hash = capture, capture.content_hash
+    visit.fetched_at = capture.fetched_at
+    if previous and previous.capture == capture:
+        visit.content_hash, visit.opt_out_headers = previous.content_hash, previous.opt_out_headers
+
+
 def _opt_out_headers(reply: Reply, earlier: list[str] | None) -> list[str] | None:
     """As in a cache, a header that a 304 leaves out stays as it was."""
     sent = [
@@ -159,8 +181,8 @@ def _opt_out_headers(reply: Reply, earlier: list[str] | None) -> list[str] | Non
 
 def _skip_reason(failure: Failure, previous: Visit | None) -> str | None:
     if error := fetch_error_of(failure.value):
-        if error.kind is FailureKind.PRIVATE_ADDRESS and previous and previous.good_version:
-            return None  # What DNS says today is nothing against the page.
+        if error.kind is not FailureKind.DISALLOWED and previous and previous.good_version:
+            return None  # That is nothing against the page.
         return SKIPPED_FAILURES.get(error.kind) if error.kind else None
     if isinstance(failure.value, IgnoreRequest):
         return str(failure.value) or "ignored by a middleware"

@@ -9,19 +9,19 @@ from scrapy.exceptions import DropItem
 
 from crawlerproj.core.result import ScrapeResult, timestamp
 from crawlerproj.engine.draft import START, current_draft, open_draft
+from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.pipeline_replay import pipeline_inputs
 from crawlerproj.engine.stored_items import StoredItem, put_items, store_item
 from crawlerproj.frontier.keys import digest
 from crawlerproj.frontier.model import NOT_LEASED, Lease, Link, Outcome, Purpose, Visit
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.unstored import child_of
-from crawlerproj.politeness.roster import Roster
 
 
 @dataclass
 class ItemCollector:
     committer: Committer
-    roster: Roster
+    job: JobRun
     _start_items: int = 0
 
     async def collect(self, pipelines: Callable[[Any], Awaitable[Any]], item: Any) -> Any:
@@ -31,6 +31,7 @@ class ItemCollector:
             place_in_start = self._start_items = self._start_items + 1
         if draft and isinstance(item, ScrapeResult):
             draft.row = draft.row or item
+            item.fetched_at = draft.replayed.fetched_at if draft.replayed else item.fetched_at
         pipeline_inputs.set(inputs := draft.pipeline_inputs if draft else [])
         try:
             processed = await pipelines(item)
@@ -56,7 +57,10 @@ class ItemCollector:
         """
         key = digest(f"start item {place_in_start}" if place_in_start else secrets.token_hex())
         link = Link(key, "about:item", "", purpose=Purpose.REQUEST, request=child_of(None))
-        visit = Visit(self.roster.run, timestamp(), None, None, 0, change="new")
+        run = self.job.roster.run
+        visit = Visit(run, timestamp(), None, None, 0, change="new")
         put_items(visit, [item])
         visit.pipeline_inputs = [] if place_in_start else inputs or None
-        self.committer.submit(Outcome(Lease(link, token=NOT_LEASED), visit))
+        previous = self.job.last_visit(link)
+        stored = self.job.versions.after(previous, visit, run) if previous else visit
+        self.committer.submit(Outcome(Lease(link, token=NOT_LEASED), stored))

@@ -23,11 +23,18 @@ from crawlerproj.core.urls import redact
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
-from crawlerproj.frontier.jobs import counts_of, is_shared, set_aside_in, stored_records
-from crawlerproj.frontier.model import Outcome, Record, State
+from crawlerproj.frontier.jobs import (
+    control_job,
+    counts_of,
+    is_shared,
+    set_aside_in,
+    stored_records,
+)
+from crawlerproj.frontier.model import JoinedRun, Link, Outcome, Record, State, Visit
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.frontier.rounds import Round, RoundState, round_of
+from crawlerproj.job import fresh_rounds
 from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.delivery import Delivery
@@ -38,7 +45,15 @@ from crawlerproj.job.revisits import RULES_NOTE, Revisits
 from crawlerproj.job.round_arguments import check_arguments
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start, start_error
-from crawlerproj.job.stopper import FAILED, FINISHED, PAGE_LIMIT, SHUTDOWN, Stopper
+from crawlerproj.job.stopper import (
+    FAILED,
+    FINISHED,
+    OUTAGE,
+    PAGE_LIMIT,
+    SHUTDOWN,
+    OutageError,
+    Stopper,
+)
 from crawlerproj.job.supply import Supplier
 from crawlerproj.job.versions import Versions
 from crawlerproj.options import Options
@@ -47,6 +62,7 @@ from crawlerproj.politeness.roster import Roster
 from crawlerproj.steering.state import PAUSED
 
 _LAST_COMMIT_SECONDS = 5.0
+_POLL_SECONDS = 0.1
 _FAILURES_OF_SCRAPYS = {
     "memusage_exceeded": "the process grew past MEMUSAGE_LIMIT_MB",
     "start_error": "start() raised an error",
@@ -86,12 +102,24 @@ class JobRun:
         """Return an archived response. It blocks, and any thread may call it."""
         return self._bodies.reply(capture)
 
+    @property
+    def has_work(self) -> bool:
+        return not self._revisits.was_complete or any(self._reader.hosts())
+
+    def record(self, host: str, key: bytes) -> Record | None:
+        return self._reader.record(host, key)
+
+    def last_visit(self, link: Link) -> Visit | None:
+        """Return what the job has of a link that does not come by a lease."""
+        record = self.record(link.host, link.key) if self.roster.run > 1 else None
+        return record.visit if record else None
+
     def finished_in_round(self) -> Iterator[Record]:
         """Yield the records that the round has fetched, and will not fetch again."""
         reader, current = self._reader, round_of(self._reader)
         # Following the order of storing would not end while other workers go on.
         for record in reader.records() if self._is_shared else stored_records(reader):
-            if current.holds(record.visit) and record.state is not State.WAITING:
+            if current.holds(record.visit) and record.state in (State.DONE, State.SKIPPED):
                 yield record
 
     async def open(self) -> None:
@@ -100,18 +128,20 @@ class JobRun:
         async with AsyncExitStack() as resources:
             resources.callback(self.helpers.close)
             files = self.delivery.local_files()
-            first_worker = await self._open_frontier(resources)
+            run = await self._open_frontier(resources)
             archive = await self._open_archive(resources)
             s3 = S3Options.from_settings(self.crawler.settings.get)
             self._bodies = resources.enter_context(closing(Bodies(self._reader, self.location, s3)))
+            if self.options.offline:
+                self._bodies.require_archive()
             self.delivery.check_writable()
             for path in files:
                 if path.is_file() or not path.exists():
                     await self.frontier.claim_output(path)
             await self.orders.begin()
             steps = RedirectSteps(self._reader, self.spec.scope)
-            await self._queue_revisits(steps, first_worker=first_worker)
-            await self.state.restore()
+            await self._queue_revisits(steps, run)
+            await self.state.restore(self._reader)
             # Last, as this empties files: a run that cannot start must leave them as they are.
             resources.push_async_callback(self.delivery.close)
             await self.delivery.open(self._reader, self.roster.run)
@@ -125,7 +155,7 @@ class JobRun:
         self.crawler.signals.connect(self._follow_orders, spider_opened)
 
     def settle_close_reason(self, reason: str) -> str:
-        """Return Scrapy's close reason, or `FAILED` if the run has not done its job after all."""
+        """Return Scrapy's close reason, or ours if the run has not done its job after all."""
         stopper = self.stopper
         try:
             if reason in _FAILURES_OF_SCRAPYS:
@@ -135,7 +165,9 @@ class JobRun:
         except CrawlerError as error:
             stopper.error = stopper.error or error
         reason = stopper.reason or reason
-        stopper.reason = FAILED if stopper.error and reason == FINISHED else reason
+        stopper.reason = reason
+        if stopper.error and reason == FINISHED:
+            stopper.reason = OUTAGE if isinstance(stopper.error, OutageError) else FAILED
         return stopper.reason
 
     async def close(self) -> None:
@@ -159,21 +191,20 @@ class JobRun:
 
     @property
     def _interrupted(self) -> bool:
-        return self.stopper.reason in (SHUTDOWN, FAILED) and not self.is_done
+        return self.stopper.reason in (SHUTDOWN, FAILED, OUTAGE) and not self.is_done
 
-    async def _open_frontier(self, resources: AsyncExitStack) -> bool:
-        """Join the job, and return whether this worker began the run."""
+    async def _open_frontier(self, resources: AsyncExitStack) -> JoinedRun:
         resources.push_async_callback(self.frontier.close)
         run = await self.frontier.open(self.spec.identity)
         self.roster.run = run.number
         self._reader = resources.enter_context(closing(self.frontier.reader()))
         self._notes = notes = self._reader.notes()
-        again = self.options.recrawl_after == 0
+        again = self.options.recrawl_after == 0 or self.options.offline
         self._round_arguments = check_arguments(self.arguments, notes, run.number, again=again)
         self.spec.scope.open(self.values, notes.get(RULES_NOTE, ""))
         send = self.crawler.signals.send_catch_log_async
         await send(signals.job_opened, job=self.location, notes=notes)
-        return run.first_worker
+        return run
 
     async def _open_archive(self, resources: AsyncExitStack) -> Archiving | None:
         if not self.options.archiving:
@@ -188,21 +219,27 @@ class JobRun:
         await self.frontier.set_notes({STORE_NOTE: store})
         return archive
 
-    async def _queue_revisits(self, steps: RedirectSteps, *, first_worker: bool) -> None:
-        options = self.options
-        self._revisits = Revisits(
+    async def _queue_revisits(self, steps: RedirectSteps, run: JoinedRun) -> None:
+        options, reader, must_queue = self.options, self._reader, run.first_worker
+        self._revisits = revisits = Revisits(
             self.spec,
             self._notes,
             steps,
-            self.roster.run,
+            run.number,
             switches=[options.politeness.obeys_robots, options.allow_private],
             recrawl_after=options.recrawl_after,
             retry_failed=options.retry_failed,
+            offline=options.offline,
             arguments=self._round_arguments,
         )
-        await self._revisits.note_rules(self.frontier)
-        if first_worker:
-            await self._revisits.queue(self.frontier, self._reader)
+        await revisits.note_rules(self.frontier)
+        # Until a fresh round is cleared, its requests would pass for duplicates of the last one's.
+        while not (must_queue or self.spec.is_built_in or revisits.is_queued(reader.notes())):
+            await asyncio.sleep(_POLL_SECONDS)
+            is_oldest = reader.workers()[:1] == [run.worker]
+            must_queue = is_oldest and not revisits.is_queued(reader.notes())
+        if must_queue:
+            await revisits.queue(self.frontier, reader)
 
     def _follow_orders(self) -> None:
         self._supplying.start(self.orders.run())
@@ -231,10 +268,12 @@ class JobRun:
         """Complete the outputs and counts from the job."""
         reader = self._reader
         report.round = round_of(reader)
+        await self._settle_unreached()
         await self.delivery.complete(self._stored_records(report.round))
         report.counts = counts_of(reader)
         self.crawler.signals.send_catch_log(signals.summing_up, reader=reader, report=report)
         report.spared = self._revisits.spared
+        report.was_complete = self._revisits.was_complete
         if self.is_done and self._is_shared:
             self._revisits.warn_if_unheeded(reader.notes())
         report.done = self.is_done or not (self._interrupted or report.counts.get("waiting"))
@@ -249,6 +288,18 @@ class JobRun:
             self.stopper.fail(error)
         report.round = self._ended(report)
         await self.frontier.set_notes(report.round.to_notes())
+
+    async def _settle_unreached(self) -> None:
+        is_whole = self.stopper.reason == FINISHED and not self.stopper.error and self.is_done
+        is_fresh = not self.spec.is_built_in and self.versions.round.number > 1
+        if is_whole and is_fresh and not self._reader.counts().get("waiting"):
+            await fresh_rounds.settle(self.frontier, self._reader, self.versions, self.roster.run)
+
+    def store_last_state(self) -> None:
+        """Store what `closed()` has left in `spider.state`. The job is closed by then."""
+        if self.committer.empty and (values := self.state.changed_since_stored()):
+            with closing(control_job(self.location)) as control:
+                control.set_values(values)
 
     def _ended(self, report: RunReport) -> Round:
         """Return the round as this run leaves it."""
@@ -265,7 +316,8 @@ class JobRun:
     def _stored_records(self, current: Round) -> Iterator[Record]:
         """Yield the job's visited records, and count those of a folder's earlier runs."""
         for record in stored_records(self._reader):
-            if record.visit and record.visit.run != self.roster.run and not self._is_shared:
+            is_earlier = record.visit and record.visit.run != self.roster.run
+            if (is_earlier or record.state is State.REFUSED) and not self._is_shared:
                 self.tally.add_record(record, is_of_this_round=current.holds(record.visit))
             yield record
 
@@ -276,6 +328,10 @@ class JobRun:
             set_aside |= set_aside_in(self._reader, self.roster.run)
         for host, why in set_aside.items():
             if self.spec.requires(host) and why not in (AT_PAGE_LIMIT, PAUSED):
-                raise CrawlerError(f"{host} was set aside with its URLs still queued: {why}")
+                kind = CrawlerError if why.startswith("Crawl-delay") else OutageError
+                raise kind(f"{host} was set aside with its URLs still queued: {why}")
+        error = None if self.spec.is_built_in else self.tally.sole_failure
+        if error and not self._reader.counts().get("succeeded"):
+            raise OutageError(f"every request failed: {error}")
         if dead_end := failed_start(self._reader, self.spec):
             raise start_error(dead_end)

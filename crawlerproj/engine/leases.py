@@ -12,9 +12,11 @@ from scrapy.crawler import Crawler
 from crawlerproj.core.errors import CrawlerError, describe
 from crawlerproj.engine.conditional import ask_only_if_changed
 from crawlerproj.engine.downloads import wait_before
+from crawlerproj.engine.login import Login
 from crawlerproj.engine.meta import LINK
 from crawlerproj.engine.robots import Robots
 from crawlerproj.engine.scrapy_internals import engine_of
+from crawlerproj.engine.state import StoredState
 from crawlerproj.engine.stored_requests import unpack_request
 from crawlerproj.frontier.model import Outcome, Purpose
 from crawlerproj.job.committer import Committer
@@ -36,6 +38,10 @@ class Leases:
     robots: Robots
     committer: Committer
     stopper: Stopper
+    state: StoredState
+    login: Login | None
+    asks_only_if_changed: bool
+    """Not for a user's spider, whose callbacks must run in each round."""
     _pages: int = 0
     """URLs that this run has finished as succeeded or failed."""
     _timer: asyncio.TimerHandle | None = None
@@ -43,6 +49,8 @@ class Leases:
 
     def take(self) -> tuple[Ticket, Request] | None:
         """Return a request that may be sent now. If one is due later, wake the engine then."""
+        if self.login and self.login.is_awaited:
+            return None
         dispatcher = self.dispatcher
         while not (dispatcher.full or self._storage_is_behind() or self._at_page_limit()):
             ticket = dispatcher.pop()
@@ -97,9 +105,11 @@ class Leases:
         link, spider = ticket.lease.link, self.crawler.spider
         assert spider is not None
         request: Request | None = ticket.request
+        if request is None and self.login:
+            request = self.login.renewed.pop(link.key, None)
         try:
             if request is None and (link.purpose is Purpose.REQUEST or link.request):
-                request = unpack_request(link, spider)
+                request = unpack_request(link, spider, self.state.shared)
             elif request is None:
                 built_in: Any = spider
                 request = built_in.request_for_link(link)
@@ -113,5 +123,6 @@ class Leases:
         previous, state = ticket.lease.previous, ticket.host.state
         if not state.good_page and previous and previous.is_success and request.method == "GET":
             state.good_page = link.url  # Older formats did not keep one.
-        ask_only_if_changed(request, previous, archiving=self.options.archiving)
+        if self.asks_only_if_changed:
+            ask_only_if_changed(request, previous, archiving=self.options.archiving)
         return request

@@ -16,6 +16,7 @@ from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.draft import Draft, Result, current_draft, is_unchanged, outcome_of
 from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.leases import Leases
+from crawlerproj.engine.login import Login
 from crawlerproj.engine.messages import as_reply
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scheduler import FrontierScheduler
@@ -47,6 +48,7 @@ class RequestPath:
     scheduler: FrontierScheduler
     job: JobRun
     state: StoredState
+    login: Login | None
     committer: Committer
     stopper: Stopper
 
@@ -59,7 +61,7 @@ class RequestPath:
         only to leave it there.
         """
         lease = ticket.lease
-        current_draft.set(draft := Draft(lease.link, request))
+        current_draft.set(draft := Draft(lease.link, request, lease.previous))
         try:
             refusal = await self._admit(lease)
             result = refusal or await self._send(request, ticket, draft)
@@ -67,8 +69,9 @@ class RequestPath:
             async with self.state.changing():
                 outputs = self._callback(lease, draft, request, result)
                 await self._pipelines(outputs, draft, request, result)
+                await self.watch.vet_outputs(ticket, draft)
                 outcome = await self._outcome(lease, draft, result)
-                self._commit(ticket, request, outcome)  # The committer delivers it once stored.
+                self._commit(ticket, draft, request, outcome)
         except (WithdrawnError, asyncio.CancelledError):
             self.leases.leave_queued(ticket)
         finally:
@@ -152,8 +155,16 @@ class RequestPath:
             outcome.visit = self.job.versions.after(lease.previous, outcome.visit, run)
         return outcome
 
-    def _commit(self, ticket: Ticket, request: Request, outcome: Outcome | Request) -> None:
-        """Have the outcome stored with the next batch, after its follow-ups and its exchanges."""
+    def _commit(
+        self, ticket: Ticket, draft: Draft, request: Request, outcome: Outcome | Request
+    ) -> None:
+        """Have the outcome stored with the next batch, after its follow-ups and its exchanges.
+
+        The committer delivers it once it is stored.
+        """
+        self.state.note_done(draft)
+        if self.login:
+            self.login.note_answer(draft)
         if isinstance(outcome, Request):
             self.leases.retry(ticket, request, outcome)
         else:

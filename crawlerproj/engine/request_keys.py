@@ -12,6 +12,7 @@ from scrapy.dupefilters import BaseDupeFilter, RFPDupeFilter
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from crawlerproj.engine.draft import START, Draft
+from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.scrapy_internals import fingerprint_function
 from crawlerproj.engine.state import StoredState
 from crawlerproj.frontier.keys import digest
@@ -25,11 +26,12 @@ _RECENT_KEYS = 100_000
 class RequestKeys:
     """A follow-up must be safe to add twice, since after a crash its parent may yield it again.
 
-    So one that is not to be filtered is keyed by its parent and its position. With no parent, as
-    from `start()` or `spider_idle`, it is keyed by its fingerprint and how often that has come.
+    So one that is not to be filtered is keyed by its fingerprint, and how often that has come from
+    its parent, or from no parent, as from `start()` or `spider_idle`.
     """
 
-    def __init__(self, crawler: Crawler, spider: Spider, state: StoredState) -> None:
+    def __init__(self, crawler: Crawler, spider: Spider, state: StoredState, job: JobRun) -> None:
+        self._job = job
         self._crawler, self._spider, self._state = crawler, spider, state
         self._fingerprint: Callable[[Request], bytes] = crawler.request_fingerprinter.fingerprint
         self._recent: OrderedDict[bytes, None] = OrderedDict()
@@ -86,9 +88,10 @@ class RequestKeys:
 
     def _unfiltered_key(self, request: Request, parent: Draft | None) -> bytes:
         if parent and parent.link:
-            parent.unfiltered_follow_ups += 1
-            return digest(f"follow-up {parent.link.key.hex()} {parent.unfiltered_follow_ups}")
-        if parent is not START and self._state.in_use():
+            mark = b"" if self._job.versions.round.keys_by_position else self._fingerprint(request)
+            parent.unfiltered[mark] = times = parent.unfiltered.get(mark, 0) + 1
+            return digest(f"follow-up {parent.link.key.hex()}{mark.hex()} {times}")
+        if parent is not START and self._state.has_state():
             # The spider may remember what it has asked for, and then this request is a new one.
             return secrets.token_bytes(_KEY_BYTES)
         fingerprint = self._fingerprint(request)

@@ -15,6 +15,7 @@ from crawlerproj.engine.messages import is_http
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.job.spec import JobSpec
+from crawlerproj.options import Options
 from crawlerproj.politeness.host import Ticket
 from crawlerproj.politeness.robots import RobotsCopy, RobotsRules
 from crawlerproj.politeness.robots_cache import RobotsCache
@@ -25,12 +26,13 @@ class Robots:
         self,
         crawler: Crawler,
         spec: JobSpec,
+        options: Options,
         cache: RobotsCache,
         downloads: Downloads,
         values: NamedValues,
     ) -> None:
         self.obeyed = cache.policy.obey
-        self._wanted = self.obeyed or spec.reads_sitemaps
+        self._wanted = self.obeyed or (spec.reads_sitemaps and not options.offline)
         self._crawler = crawler
         self._scope = spec.scope
         self._cache = cache

@@ -16,12 +16,20 @@ from crawlerproj.engine.conditional import without_conditions
 from crawlerproj.engine.draft import START, Draft, current_draft, open_draft
 from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.leases import Leases
+from crawlerproj.engine.login import Login
 from crawlerproj.engine.messages import host_of, url_of
+from crawlerproj.engine.meta import SHARED
 from crawlerproj.engine.request_keys import RequestKeys
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
-from crawlerproj.engine.stored_requests import NotStorableError, pack_request, unpack_request
-from crawlerproj.frontier.model import NOT_LEASED, Lease, Link, Outcome, Purpose
+from crawlerproj.engine.stored_requests import (
+    NotStorableError,
+    may_share,
+    pack_request,
+    pack_together,
+    unpack_request,
+)
+from crawlerproj.frontier.model import NOT_LEASED, Lease, Link, Outcome, Purpose, Record, State
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.unstored import NOT_STORED, UNSTORED_NOTE, child_of
@@ -45,6 +53,7 @@ class FrontierScheduler(BaseScheduler):
     leases: Leases
     committer: Committer
     state: StoredState
+    login: Login | None
     admissions: BackgroundTasks
     """The tasks that tell the job of requests which cannot be stored."""
     _has_unstored: bool = False
@@ -56,7 +65,7 @@ class FrontierScheduler(BaseScheduler):
 
     def open(self, spider: Spider) -> None:
         self._spider, self._stats = spider, self.crawler.stats
-        self._keys = RequestKeys(self.crawler, spider, self.state)
+        self._keys = RequestKeys(self.crawler, spider, self.state, self.job)
         self.committer.on_added = self._links_added
 
     def close(self, reason: str) -> Deferred[None]:
@@ -66,7 +75,9 @@ class FrontierScheduler(BaseScheduler):
         return deferred_from_coro(self.job.close())
 
     def has_pending_requests(self) -> bool:
-        return bool(self.admissions) or not self.job.is_done
+        return (
+            bool(self.admissions or (self.login and self.login.is_awaited)) or not self.job.is_done
+        )
 
     def __len__(self) -> int:
         """Count this run's own requests and links. The frontier's count takes too long."""
@@ -74,7 +85,8 @@ class FrontierScheduler(BaseScheduler):
         return max(0, int(counted("scheduler/enqueued", 0) - counted("scheduler/dequeued", 0)))
 
     def enqueue_request(self, request: Request) -> bool:
-        parent = open_draft()
+        if parent := open_draft():
+            parent.made_requests = True
         replaces = parent is not None and request is parent.replacement
         if parent and parent.request and replaces:
             if request.dont_filter and request.url == parent.request.url:
@@ -89,18 +101,23 @@ class FrontierScheduler(BaseScheduler):
         link = _link_for(request, key, parent, replaces=replaces)
         if parent and replaces:
             parent.redirect = link
+        if self.login:
+            self.login.note_request(request, link, parent)
         if self.is_trial:  # `scrapy shell` gives a request its callback after scheduling it.
             self._keep_in_memory(request, link, parent)
             return True
         try:
-            link.request = pack_request(request, link, self._spider)
+            carrier = pack_request(request, link, self._spider)
         except NotStorableError as error:
             self._warn_of_unstored(request, error)
             self._keep_in_memory(request, link, parent)
             return True
         if parent:
             parent.follow_ups.append(link)
+            parent.carriers += [carrier] if carrier else []
         else:
+            if carrier:
+                pack_together([carrier], self.state.shared, self._spider, more_may_come=True)
             self._without_parent += 1
             self._submit([link])
         return True
@@ -124,6 +141,11 @@ class FrontierScheduler(BaseScheduler):
                 draft.redirect = batch.redirect
                 draft.follow_ups.append(batch.redirect)
             batch.links, batch.redirect = (), None
+        if carriers := draft.carriers:
+            draft.carriers, shared = [], self.state.shared
+            names = pack_together(carriers, shared, self._spider, more_may_come=draft.is_open)
+            if draft.is_open and draft.request:  # Its callback may yet change them.
+                draft.request.meta[SHARED] = [*draft.request.meta.get(SHARED, ()), *names]
         if follow_ups := draft.follow_ups:
             draft.follow_ups = []
             self._submit(follow_ups)
@@ -158,7 +180,7 @@ class FrontierScheduler(BaseScheduler):
             if link.purpose is Purpose.REQUEST and was_new:
                 self.dispatcher.expect(link)
             elif link.purpose is Purpose.REQUEST:
-                self._drop(unpack_request(link, self._spider))
+                self._drop(unpack_request(link, self._spider, self.state.shared))
         if queued := sum(not link.refusal for link in new):
             self._stats.inc_value("scheduler/enqueued", queued)
         if new:
@@ -179,7 +201,9 @@ class FrontierScheduler(BaseScheduler):
             )
 
     def _keep_in_memory(self, request: Request, link: Link, parent: Draft | None) -> None:
-        link.request, link.refusal = child_of(parent.link if parent else None), NOT_STORED
+        shares = may_share(request, self._spider)
+        link.request = child_of(parent.link if parent else None, shares=shares)
+        link.refusal = NOT_STORED
         self.admissions.start(self._admit(request, link, first=not self._has_unstored))
         self._has_unstored = True
 
@@ -187,9 +211,12 @@ class FrontierScheduler(BaseScheduler):
         if first:
             await self.frontier.set_notes({UNSTORED_NOTE: "1"})
         if await self.frontier.add([link]) == [True]:
+            previous = self.job.last_visit(link)
+            if self.job.roster.run > 1:  # Its record may be an earlier round's.
+                await self.frontier.rewrite([Record(link, State.REFUSED, previous, NOT_STORED)])
             link.refusal = None
             self._stats.inc_value("scheduler/enqueued")
-            self.dispatcher.add_unleased(Lease(link, token=NOT_LEASED), request)
+            self.dispatcher.add_unleased(Lease(link, previous, NOT_LEASED), request)
         else:
             self._drop(request)
         asyncio.get_running_loop().call_soon(engine_of(self.crawler).wake)

@@ -19,12 +19,14 @@ from scrapy.dupefilters import RFPDupeFilter
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.extensions import closespider
 from scrapy.http import Response
+from scrapy.statscollectors import StatsCollector
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.log import failure_to_exc_info, logformatter_adapter
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
+from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.tasks import BackgroundTasks
 from crawlerproj.engine.draft import START, current_draft
 from crawlerproj.engine.failure import report_failure
@@ -65,6 +67,17 @@ def spider_arguments(crawler: Crawler) -> dict[str, object] | None:
     return None
 
 
+def observe_increments(stats: StatsCollector, observer: Callable[[str, int], None]) -> None:
+    """Have the observer told of each `inc_value`. The collector caches its own methods."""
+    inc_value = stats.inc_value
+
+    def observed(key: str, count: int = 1, *others: Any, **named: Any) -> None:
+        inc_value(key, count, *others, **named)
+        observer(key, count)
+
+    stats._cached_inc_value = observed  # type: ignore[attr-defined]
+
+
 def send_signal(crawler: Crawler, signal: object, **arguments: Any) -> list[tuple[Any, Any]]:
     """Send one of a request's many signals, with the spider, if anybody listens. Few ever do."""
     for sender in (crawler.signals.sender, dispatcher.Any):
@@ -87,7 +100,7 @@ class JobEngine(ExecutionEngine):
         pipelines.close_spider_async = partial(run.pipelines.close, pipelines.close_spider_async)
         for place, step in run.pipelines.watch(getattr(pipelines, "middlewares", ())):
             pipelines.methods["process_item"].insert(place, step)
-        self.signals.connect(self._replay, signals.engine_started)
+        self.signals.connect(self._catch_up, signals.engine_started)
 
     # What the path asks of Scrapy's parts.
 
@@ -170,13 +183,17 @@ class JobEngine(ExecutionEngine):
         if self.running and (self._closing is None or reason in (SHUTDOWN, FAILED)):
             self._closing = asyncio.get_event_loop().create_task(close())
 
-    async def _replay(self) -> None:
-        """Catch the pipelines up. They are open by now, and no request starts until this ends."""
+    async def _catch_up(self) -> None:
+        """Catch the pipelines and the login up. No request starts until this ends."""
         run = self.run
+        outside = current_draft.set(START)  # So that the round's statistics leave it out.
         try:
             await run.pipelines.replay(run.job.finished_in_round(), run.options.concurrent_items)
+            if run.login:
+                await run.login.begin(has_work=run.job.has_work)
         except Exception as error:
             run.stopper.fail(error)
+        current_draft.reset(outside)
 
     @property
     def _open_spider(self) -> Spider:
@@ -198,13 +215,20 @@ class JobEngine(ExecutionEngine):
 
     async def start_async(self, *, _start_request_processing: bool = True) -> None:
         await super().start_async(_start_request_processing=_start_request_processing)
+        try:
+            self.run.job.store_last_state()
+        except CrawlerError as error:
+            self.run.stopper.error = self.run.stopper.error or error
         if self.run.stopper.error:
             report_failure(self.crawler, self.run.stopper.error)
 
     async def _process_start_next(self) -> None:
-        current_draft.set(START)
+        current_draft.set(None)
         await self.run.scheduler.make_room()
+        current_draft.set(START)
         await super()._process_start_next()
+        if self._start is None and self.run.login:
+            self.run.login.note_end_of_start()
 
     def _start_scheduled_requests(self) -> None:
         # What a handler of `spider_idle` adds is no follow-up of whichever request woke the engine.

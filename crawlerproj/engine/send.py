@@ -52,6 +52,8 @@ class Sender:
     dialer: Dialer
     clocks: HostClocks
     other_handlers: Transport
+    archive: Transport | None
+    """It takes the place of every server, in an offline run."""
     browser: "Browser | None"
     outages: Outages
     resolver_outages: ResolverOutages
@@ -80,6 +82,8 @@ class Sender:
         return response
 
     def transport_for(self, url: str) -> Transport:
+        if self.archive and not url.startswith(("data:", "file:")):
+            return self.archive
         handler = engine_of(self.crawler).handler_for(url)
         return handler if isinstance(handler, Transport) else self.other_handlers
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
+from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawlerproj.core.failures import FailureKind, FetchError, failure
@@ -19,11 +20,13 @@ from crawlerproj.engine.draft import Draft, Result
 from crawlerproj.frontier.model import Link, Outcome, Purpose
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.stopper import Stopper
+from crawlerproj.options import Options
 from crawlerproj.politeness.dispatcher import Dispatcher
 from crawlerproj.politeness.host import Host, Ticket, WithdrawnError
 
 _FAILURES_IN_DISGUISE = (FailureKind.CHALLENGE, FailureKind.BAD_REDIRECT)
 """A spider of the user's would take these for pages, or follow them."""
+_REFUSALS = (403, 429)
 _ALIKE_BEFORE_A_CHECK = 8
 _ANSWERS_REMEMBERED = 64
 _QUIET_SECONDS = 2.0
@@ -32,9 +35,12 @@ _QUIET_SECONDS = 2.0
 
 class _Seen(NamedTuple):
     link: Link
+    request: Request | None
     answer: Answer
     asked_at: float
     answered_at: float
+    is_known_start: bool
+    """Whether the crawl starts here, and it has worked before."""
 
     @property
     def shows_site_at_work(self) -> bool:
@@ -89,12 +95,13 @@ class SiteWatch:
     """
 
     spec: JobSpec
-    archiving: bool
+    options: Options
     comparer: Comparer
     downloads: Downloads
     dispatcher: Dispatcher
     stopper: Stopper
     _doubts: WeakKeyDictionary[Host, _Doubts] = field(default_factory=WeakKeyDictionary)
+    _changed: WeakKeyDictionary[Draft, _Seen] = field(default_factory=WeakKeyDictionary)
 
     async def vet(self, ticket: Ticket, draft: Draft, result: Result) -> Result:
         """Return the result, or a failure in its place, and note the page's identity in the draft.
@@ -104,28 +111,54 @@ class SiteWatch:
         link, previous, host = ticket.lease.link, ticket.lease.previous, ticket.host
         good = previous.good_version if previous else None
         # Without an archive, the next round has only this to compare the page with.
-        needs_identity = self.spec.is_built_in and not self.archiving
-        if link.purpose is Purpose.OUTSIDE or not (good or needs_identity or host in self._doubts):
+        needs_identity = self.spec.is_built_in and not self.options.archiving
+        may_be_ban = self._may_be_ban(host, result)
+        is_watched = good or may_be_ban or host in self._doubts
+        if link.purpose is Purpose.OUTSIDE or not (is_watched or needs_identity):
             return result
         answer = await self.comparer.compare(link.url, result, draft.exchange, good)
         draft.identity = answer.identity
-        if self.spec.is_list:
+        if self.spec.is_list or self.options.offline:
             return result
-        if (answer.marks and good) or host in self._doubts:
+        if (answer.marks and is_watched) or host in self._doubts:
             doubts = self._doubts.setdefault(host, _Doubts())
-            doubts.add(seen := _Seen(link, answer, draft.began_at, time.monotonic()))
-            is_doubtful = answer.marks and (good or len(doubts.alike(answer)) > 1)
+            is_known_start = not link.depth and (good is not None or self.spec.is_built_in)
+            times = draft.began_at, time.monotonic()
+            doubts.add(seen := _Seen(link, draft.request, answer, *times, is_known_start))
+            is_doubtful = answer.marks and (good or may_be_ban or len(doubts.alike(answer)) > 1)
             if is_doubtful and await self._is_the_hosts_failure(host, doubts, seen):
                 return Failure(self._give_up_on(host, answer))  # type: ignore[no-untyped-call]
+            if good and answer.marks and answer.is_page and not self.spec.is_built_in:
+                self._changed[draft] = seen
+            if may_be_ban and not (good or doubts.held):
+                self._doubts.pop(host, None)
         if good and answer.error and answer.error.kind in _FAILURES_IN_DISGUISE:
             return Failure(answer.error)  # type: ignore[no-untyped-call]
         return result
+
+    async def vet_outputs(self, ticket: Ticket, draft: Draft) -> None:
+        """Check the site if a changed page of a user's spider has led nowhere.
+
+        What lay behind it would count as gone, and a round of one page gives no other evidence.
+        """
+        seen, doubts = self._changed.pop(draft, None), self._doubts.get(ticket.host)
+        if seen is None or doubts is None or draft.made_requests or doubts.has_cleared(seen):
+            return
+        is_barren = not (draft.items and seen.link.depth)
+        if is_barren and await self._is_echoed(ticket.host, doubts, seen):
+            self._give_up_on(ticket.host, seen.answer)
 
     def note_outcome(self, host: Host, request: Request, outcome: Outcome) -> None:
         """Remember a page that works, by which to check the host later, even in another run."""
         link, attempt = outcome.lease.link, outcome.record.attempt
         if attempt and attempt.is_success and link.is_page and request.method == "GET":
             host.state.good_page = link.url
+
+    def _may_be_ban(self, host: Host, result: Result) -> bool:
+        """A user's spider makes no row of a failure, so even its first round is watched."""
+        if self.spec.is_built_in or not (host.state.good_page and isinstance(result, Response)):
+            return False
+        return result.status in _REFUSALS or result.status >= 500
 
     async def _is_the_hosts_failure(self, host: Host, doubts: _Doubts, seen: _Seen) -> bool:
         doubts.held += 1
@@ -152,16 +185,18 @@ class SiteWatch:
         """Say whether the pages that are known to work give the same answer as these."""
         answer, began_at = alike[-1].answer, time.monotonic()
         # One page alone is its own affair, unless it is where the crawl starts, and fails.
-        is_bad_start = not answer.is_page and not any(each.link.depth for each in alike)
-        if not (_used_to_differ([each.answer for each in alike]) or is_bad_start):
-            return False
-        known = (host.state.good_page, self.spec.start_url)
-        urls = {url for url in known if url and hostname(url) == host.name}
+        is_bad_start = not answer.is_page and all(each.is_known_start for each in alike)
         doubts.is_checking = True
         try:
-            for url in urls - {each.link.url for each in alike}:
+            if not (_used_to_differ([each.answer for each in alike]) or is_bad_start):
+                # A ban leaves a spider that goes from page to page with this one answer.
+                is_refusal = answer.error is not None and answer.error.status in _REFUSALS
+                may_be_ban = is_refusal and not self.spec.is_built_in
+                return may_be_ban and await self._is_echoed(host, doubts, alike[-1])
+            for url in self._controls(host, alike):
+                control = await self._ask(url, alike[-1].request)
                 # A start URL may well go on redirecting, which says nothing.
-                if (control := await self._ask(url)).is_page and not control.is_like(answer):
+                if control.is_page and not control.is_like(answer):
                     doubts.cleared_at = began_at
                     return False
         finally:
@@ -169,10 +204,26 @@ class SiteWatch:
         doubts.failure = answer
         return True
 
-    async def _ask(self, url: str) -> Answer:
-        """Fetch a page once, as a check."""
+    async def _is_echoed(self, host: Host, doubts: _Doubts, seen: _Seen) -> bool:
+        """Say whether a page that is known to work gives the same as this one answer."""
+        began_at = time.monotonic()
+        for url in self._controls(host, [seen]):
+            if (await self._ask(url, seen.request)).is_like(seen.answer):
+                doubts.failure = seen.answer
+                return True
+        doubts.cleared_at = began_at
+        return False
+
+    def _controls(self, host: Host, alike: list[_Seen]) -> set[str]:
+        known = (host.state.good_page, self.spec.start_url)
+        urls = {url for url in known if url and hostname(url) == host.name}
+        return urls - {each.link.url for each in alike}
+
+    async def _ask(self, url: str, doubted: Request | None) -> Answer:
+        """Fetch a page once, as a check. A user's spider may need its own headers and session."""
+        like = None if self.spec.is_built_in else doubted
         try:
-            reply = await self.downloads.download_once(url, guarded=False, as_page=True)
+            reply = await self.downloads.download_once(url, guarded=False, as_page=True, like=like)
         except FetchError as error:
             return failed(error, url)
         return await self.comparer.compare_reply(reply, reply.body_hash(), None)

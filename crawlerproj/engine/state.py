@@ -1,19 +1,27 @@
-"""`spider.state`, stored in the same transaction as the outcomes that it speaks of."""
+"""What a spider keeps in memory, stored in the same transaction as the outcomes that it speaks of:
+`spider.state`, the objects that requests share, and the statistics.
+"""
 
 import asyncio
+import json
 import logging
 import pickle
 from base64 import b64decode, b64encode
+from collections import Counter
 from contextlib import suppress
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from crawlerproj.frontier.protocol import Frontier
+from crawlerproj.engine.draft import START, Draft, current_draft
+from crawlerproj.engine.meta import SHARED
+from crawlerproj.engine.scrapy_internals import observe_increments
+from crawlerproj.engine.shared_objects import SharedObjects
+from crawlerproj.frontier.protocol import JobReader
 
 logger = logging.getLogger(__name__)
 
-_NAME = "spider.state"
+_NAME, _COUNTS = "spider.state", "spider.counts"
 _LONGEST_PAUSE = 1.0
 
 
@@ -23,9 +31,11 @@ class StoredState:
     So a snapshot holds new callbacks back, and waits a little for those that are running.
     """
 
-    def __init__(self, crawler: Crawler, frontier: Frontier) -> None:
+    def __init__(self, crawler: Crawler, *, keeps_counts: bool) -> None:
         self._crawler = crawler
-        self._frontier = frontier
+        self._keeps_counts = keeps_counts
+        self._counts: Counter[str] = Counter()
+        """The round's statistics, without those of requests that a crash would repeat."""
         self._stored: str | None = None
         self._callbacks = 0
         self._may_start = asyncio.Event()
@@ -33,24 +43,32 @@ class StoredState:
         self._none_running = asyncio.Event()
         self._warned = False
 
-    async def restore(self) -> None:
+    async def restore(self, reader: JobReader) -> None:
         spider: Any = self._crawler.spider
-        self._stored = (await self._frontier.get_values([_NAME])).get(_NAME)
+        self.shared = SharedObjects(reader.values)
+        values = reader.values([_NAME, _COUNTS])
+        if self._keeps_counts:
+            observe_increments(self._crawler.stats, self._count)
+            for name, count in json.loads(values.get(_COUNTS, "{}")).items():
+                self._crawler.stats.inc_value(name, count)
+        self._stored = values.get(_NAME)
         if self._stored is not None:
             spider.state = pickle.loads(b64decode(self._stored))
         elif not hasattr(spider, "state"):
             spider.state = {}
 
     def in_use(self) -> bool:
+        """Say whether there is something that must not be stored apart from its outcomes."""
+        return self.has_state() or bool(self.shared.touched)
+
+    def has_state(self) -> bool:
         """Say whether there is state to store. A spider may use the name for another purpose."""
         state = getattr(self._crawler.spider, "state", None)
         return isinstance(state, dict) and bool(state or self._stored)
 
     async def snapshot(self) -> dict[str, str]:
         """Return the values to store. No callback can run from then until the next `await`."""
-        if not self.in_use():
-            return {}
-        if self._callbacks:
+        if self._callbacks and self.in_use():
             self._may_start.clear()
             self._none_running.clear()
             try:
@@ -59,6 +77,30 @@ class StoredState:
                         await self._none_running.wait()
             finally:
                 self._may_start.set()
+        return self.shared.snapshot() | (self._pickled_state() if self.has_state() else {})
+
+    def counts(self) -> dict[str, str]:
+        return {_COUNTS: json.dumps(self._counts, default=float)} if self._counts else {}
+
+    def changed_since_stored(self) -> dict[str, str]:
+        stored = self._stored
+        values = self._pickled_state() if self.has_state() else {}
+        return values if self._stored != stored else {}
+
+    def note_done(self, draft: Draft) -> None:
+        """Take in what a request has changed, whose outcome goes with the next batch."""
+        self._counts.update(draft.counts)
+        if draft.request:
+            self.shared.touched.update(draft.request.meta.get(SHARED, ()))
+
+    def _count(self, name: str, count: int) -> None:
+        draft = current_draft.get()
+        if draft and draft.is_open:
+            draft.counts[name] = draft.counts.get(name, 0) + count
+        elif draft is not START:  # That runs again, and counts again.
+            self._counts[name] += count
+
+    def _pickled_state(self) -> dict[str, str]:
         try:
             state = self._crawler.spider.state  # type: ignore[union-attr]
             self._stored = b64encode(pickle.dumps(state, protocol=4)).decode()

@@ -18,6 +18,8 @@ from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.item_collector import ItemCollector
 from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.leases import Leases
+from crawlerproj.engine.login import Login
+from crawlerproj.engine.offline import ArchiveTransport
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.path import RequestPath
 from crawlerproj.engine.pipeline_replay import PipelineReplay
@@ -96,7 +98,7 @@ class Run:
         self.committer: Committer = Committer(
             frontier, self.values, dispatcher.roster, on_urgent=work_arrived.set
         )
-        self.state = StoredState(crawler, frontier)
+        self.state = StoredState(crawler, keeps_counts=not spec.is_built_in)
         self.orders = OrderFollower(
             crawler=crawler,
             spec=spec,
@@ -135,19 +137,21 @@ class Run:
         """Build what gets a request politely to its server."""
         crawler, options, dispatcher = self._crawler, self.options, self.dispatcher
         self.host_tasks = tasks = BackgroundTasks(self.stopper.fail)
-        """The tasks that fetch robots.txt and probe outages."""
+        """The tasks that fetch robots.txt, probe outages and log in again."""
         self.access = _access(options, self.spec)
         self.client = HttpClient(self.access, max_connections=options.politeness.max_downloads)
         waits = {"base_delay": options.retry_base_delay, "patience": options.outage_patience}
         self.outages = Outages(dispatcher, tasks, **waits)
         dns = ResolverOutages(self.client.resolver, tasks, timeout=options.timeout, **waits)
         clocks = HostClocks(dispatcher, options.politeness)
+        archive = ArchiveTransport(self.values, self.job.read_archived, crawler.stats)
         self.sender = Sender(
             crawler=crawler,
             options=options,
             dialer=self.client.dialer,
             clocks=clocks,
             other_handlers=OtherHandlers(crawler, options.timeout),
+            archive=archive if options.offline else None,
             browser=_browser(crawler, options) if "render" in self.spec.extras else None,
             outages=self.outages,
             resolver_outages=dns,
@@ -158,9 +162,9 @@ class Run:
         self.downloads = Downloads(
             crawler, options, self.sender, dispatcher, self.committer, self.stopper
         )
-        policy = _robots_policy(crawler, options)
+        policy = _robots_policy(crawler, options, self.spec)
         cache = RobotsCache(dispatcher, self.outages, tasks, self.helpers, policy)
-        self.robots = Robots(crawler, self.spec, cache, self.downloads, self.values)
+        self.robots = Robots(crawler, self.spec, options, cache, self.downloads, self.values)
         dispatcher.wait_reasons += [
             each.why_waiting for each in (dns, self.downloads.memory, clocks.silence)
         ]
@@ -168,11 +172,23 @@ class Run:
     def _wire_the_path(self) -> None:
         """Build what takes a request from its lease to its commit."""
         crawler, dispatcher, committer = self._crawler, self.dispatcher, self.committer
+        self.login = None
+        if not (self.spec.is_built_in or self.is_trial):
+            self.login = Login(
+                crawler=crawler,
+                values=self.values,
+                downloads=self.downloads,
+                find=self.job.record,
+                tasks=self.host_tasks,
+            )
         self.leases = Leases(
             crawler=crawler,
             options=self.options,
             dispatcher=dispatcher,
             robots=self.robots,
+            state=self.state,
+            login=self.login,
+            asks_only_if_changed=self.spec.is_built_in and not self.options.offline,
             committer=committer,
             stopper=self.stopper,
         )
@@ -185,9 +201,10 @@ class Run:
             leases=self.leases,
             committer=committer,
             state=self.state,
+            login=self.login,
             admissions=BackgroundTasks(self.stopper.fail),
         )
-        self.items = ItemCollector(committer, dispatcher.roster)
+        self.items = ItemCollector(committer, self.job)
         self.path = RequestPath(
             crawler=crawler,
             options=self.options,
@@ -198,7 +215,7 @@ class Run:
             downloads=self.downloads,
             watch=SiteWatch(
                 spec=self.spec,
-                archiving=self.options.archiving,
+                options=self.options,
                 comparer=Comparer(self.helpers, self.job.read_archived),
                 downloads=self.downloads,
                 dispatcher=dispatcher,
@@ -207,6 +224,7 @@ class Run:
             scheduler=self.scheduler,
             job=self.job,
             state=self.state,
+            login=self.login,
             committer=committer,
             stopper=self.stopper,
         )
@@ -261,7 +279,7 @@ def _access(options: Options, spec: JobSpec) -> Access:
     return access
 
 
-def _robots_policy(crawler: Crawler, options: Options) -> RobotsPolicy:
+def _robots_policy(crawler: Crawler, options: Options, spec: JobSpec) -> RobotsPolicy:
     middlewares = crawler.settings.get_component_priority_dict_with_base("DOWNLOADER_MIDDLEWARES")
     is_enabled = "crawlerproj.middlewares.robots.RobotsMiddleware" in middlewares
     return RobotsPolicy(
@@ -270,6 +288,7 @@ def _robots_policy(crawler: Crawler, options: Options) -> RobotsPolicy:
         options.timeout,
         options.retries,
         options.retry_base_delay,
+        waits_for_new_hosts=not spec.is_built_in,
     )
 
 

@@ -5,12 +5,14 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawlerproj.core.summary import summary_line
+from crawlerproj.engine.offline import MISSING
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.extensions.resume_command import AnnounceResumeCommand
 from crawlerproj.frontier.jobs import is_shared
@@ -22,6 +24,10 @@ from crawlerproj.signals import run_ended
 logger = logging.getLogger(__name__)
 
 _HOSTS_NAMED = 10
+_NOTHING_FETCHED = (
+    "Nothing was fetched: the job's round of {:.16} UTC is complete. "
+    "To begin another now, give --again (-s RECRAWL_AFTER=0)."
+)
 _LIMITS = {
     limits.TOO_DEEP: "DEPTH_LIMIT",
     limits.TOO_LONG: "URLLENGTH_LIMIT",
@@ -41,12 +47,21 @@ class LogSummary:
             raise NotConfigured
         extension = cls(crawler)
         crawler.signals.connect(extension.show, run_ended)
+        crawler.signals.connect(extension.explain_idle_run, run_ended)
         return extension
 
     def show(self, report: RunReport) -> None:
         logger.log(logging.WARNING if report.set_aside else logging.INFO, "%s", self.text(report))
 
+    def explain_idle_run(self, report: RunReport) -> None:
+        """Print it, as a cron line that lacks --again must not go unnoticed at any log level."""
+        if report.was_complete and not report.tally.finished and report.error is None:
+            with suppress(OSError):
+                print(_NOTHING_FETCHED.format(report.round.began_at), file=sys.stderr)
+
     def text(self, report: RunReport) -> str:
+        if missing := self._crawler.stats.get_value(MISSING):
+            report = replace(report, remarks=[*report.remarks, ("Not archived", str(missing))])
         if not (failures := report.tally.passing_failures):
             return _summary(report)
         announcer = self._crawler.get_extension(AnnounceResumeCommand)

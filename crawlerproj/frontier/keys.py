@@ -24,5 +24,10 @@ def hop_key(source: bytes, url: str) -> bytes:
     return digest(f"hop {source.hex()} {url}")
 
 
+def exchange_name(method: str, url: str, body: bytes) -> str:
+    """Name the value that says where the answer to this request is archived."""
+    return f"archived:{xxh3_128_digest(digest(f'{method} {url}') + body).hex()}"
+
+
 def digest(text: str) -> bytes:
     return xxh3_128_digest(text.encode("utf-8", "surrogatepass"))

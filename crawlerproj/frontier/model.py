@@ -255,15 +255,17 @@ class HostChanges:
 
 
 @dataclass(frozen=True, slots=True)
+class Worker:
+    name: str
+    """`hostname:pid`."""
+    started_at: float
+
+
+@dataclass(frozen=True, slots=True)
 class JoinedRun:
     number: int
     """From 1. Workers that overlap in time share a run."""
     first_worker: bool
     """Whether this worker began the run."""
-
-
-@dataclass(frozen=True, slots=True)
-class Worker:
-    name: str
-    """`hostname:pid`."""
-    started_at: float
+    worker: Worker | None = field(default=None, compare=False)
+    """How the others know it, in a shared job."""

@@ -117,6 +117,9 @@ class Frontier(Protocol):
         Unlike the notes, they are never read all at once, so there may be millions.
         """
 
+    async def forget_values(self, prefix: str) -> None:
+        """Delete the values whose names begin so. The prefix holds no wildcard."""
+
     async def orders(self, after: int) -> list[Order]:
         """A batch of the orders with a number above `after`, oldest first. Empty if there are none.
 
@@ -140,7 +143,13 @@ class Frontier(Protocol):
         """
 
     async def rewrite(self, records: Sequence[Record]) -> None:
-        """Replace known records that are not WAITING. Those given as WAITING are queued."""
+        """Replace known records. Those given as WAITING are queued.
+
+        One that is WAITING gives way only to a REFUSED one, and only while it is not leased.
+        """
+
+    async def forget(self, links: Sequence[Link]) -> None:
+        """Delete these links' records, unless they are WAITING."""
 
     async def poll(self) -> HostChanges:
         """Report hosts lost, and hosts held that have links to lease.

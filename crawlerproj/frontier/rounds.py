@@ -1,7 +1,7 @@
 """A job's rounds. A round is one pass over the site, in as many runs as it takes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -30,6 +30,11 @@ class Round:
     state: RoundState = RoundState.UNFINISHED
     failure: str | None = None
     """Why it has failed."""
+    is_offline: bool = False
+    must_clear: bool = False
+    """Whether it starts afresh, and the last round's records are yet to be set back."""
+    keys_by_position: bool = False
+    """Whether requests with `dont_filter` have the keys of formats 1 and 2."""
 
     def holds(self, visit: Visit | None) -> bool:
         """Say whether the latest attempt at a URL was made in this round."""
@@ -42,10 +47,16 @@ class Round:
 def round_of(reader: JobReader) -> Round:
     """Return the job's latest round."""
     notes = reader.notes()
-    if ROUND_NOTE in notes:
-        stored: dict[str, Any] = json.loads(notes[ROUND_NOTE])
-        return Round(state=RoundState(stored.pop("state")), **stored)
-    return _round_of_older_format(reader, notes)
+    if noted := noted_round(notes):
+        return noted
+    return replace(_round_of_older_format(reader, notes), keys_by_position=bool(reader.counts()))
+
+
+def noted_round(notes: Mapping[str, str]) -> Round | None:
+    if ROUND_NOTE not in notes:
+        return None
+    stored: dict[str, Any] = json.loads(notes[ROUND_NOTE])
+    return Round(state=RoundState(stored.pop("state")), **stored)
 
 
 def as_attempted(records: Iterator[Record], current: Round) -> Iterator[Record]:

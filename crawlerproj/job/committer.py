@@ -7,15 +7,18 @@ from dataclasses import replace
 from itertools import compress, islice
 from typing import Protocol
 
-from crawlerproj.core.capture import Exchange
+from crawlerproj.core.capture import Capture, Exchange
+from crawlerproj.frontier.codec import encode_capture
 from crawlerproj.frontier.jobs import UNQUEUED_NOTE
-from crawlerproj.frontier.model import HostState, Link, Outcome
+from crawlerproj.frontier.keys import exchange_name
+from crawlerproj.frontier.model import HostState, Link, Outcome, Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
 from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.backlog import Backlog
 from crawlerproj.job.redirect_steps import RedirectSteps
 from crawlerproj.job.unstored import NOT_STORED
+from crawlerproj.job.versions import GONE_STATUSES
 from crawlerproj.politeness.roster import Roster
 
 _BATCH_SECONDS = 0.1
@@ -35,6 +38,8 @@ class SpiderState(Protocol):
     def in_use(self) -> bool: ...
 
     async def snapshot(self) -> Mapping[str, str]: ...
+
+    def counts(self) -> Mapping[str, str]: ...
 
 
 class Committer:
@@ -216,8 +221,8 @@ class Committer:
 
     async def _store_batch(self, spider_state: SpiderState) -> list[Outcome]:
         state = await spider_state.snapshot()
-        up_to = self.submissions
-        if len(self._pages) > self._max_pages and not (state or self._closing):
+        counts, up_to = spider_state.counts(), self.submissions
+        if len(self._pages) > self._max_pages and not (state or counts or self._closing):
             # The crawl may go on once these are stored, and then runs while the rest are.
             up_to = self._pages.number_at(self._max_pages - 1)
         else:
@@ -230,7 +235,7 @@ class Committer:
             await prepare(batch)
         archived_bytes = await self._write_archive(batch)
         await self.add_links(up_to)
-        stored = await self._store_outcomes(batch, links, state)
+        stored = await self._store_outcomes(batch, links, {**state, **counts})
         self._storing = False
         self._unstored -= len(batch)
         self._unstored_bytes -= archived_bytes
@@ -248,7 +253,7 @@ class Committer:
         if revisited := [outcome for outcome in leased if _is_redirect_revisit(outcome)]:
             await frontier.rewrite(await asyncio.to_thread(self._redirect_steps.changes, revisited))
         hosts = self._roster.take_changes()
-        if not state and any(host.set_aside for host in hosts):
+        if not links and any(host.set_aside for host in hosts):
             await self.add_links()  # Or other workers might think the job done.
         accepted = await frontier.finish(leased, hosts, links=links, values=state)
         self.on_added(links, [True] * len(links))
@@ -265,13 +270,24 @@ class Committer:
         exchanges, self._loose_exchanges = exchanges + self._loose_exchanges, []
         if self._archive and exchanges:
             captures = dict(zip(exchanges, await self._archive.write(exchanges), strict=True))
+            for exchange in (each for each in exchanges if each.is_side):
+                self._index(exchange, captures[exchange])
             for outcome in outcomes:
                 for exchange in outcome.exchanges:
                     if outcome.visit and not exchange.is_side:
+                        if outcome.lease.link.purpose is Purpose.REQUEST:
+                            self._index(exchange, captures[exchange])
                         visit = outcome.visit.latest_attempt
                         visit.capture = captures[exchange]
                         visit.content_hash = visit.content_hash or exchange.content_hash
         return size_of(exchanges)
+
+    def _index(self, exchange: Exchange, capture: Capture) -> None:
+        """Let an offline run find this answer by its request, whatever becomes of the record."""
+        reply = exchange.reply
+        if reply.status < 400 or reply.status in GONE_STATUSES:
+            name = exchange_name(exchange.method, reply.url, exchange.request_body)
+            self._values.set(name, encode_capture(capture))
 
 
 def size_of(exchanges: Iterable[Exchange]) -> int:

@@ -18,10 +18,17 @@ class Tally:
         """Those that another try might not meet."""
         self.statuses: Counter[int] = Counter()
         self.changes: Counter[str] = Counter()
+        self.sole_failure: str | None = None
+        """The first such failure, as long as this run has had nothing else, and no item."""
 
     def add_outcome(self, outcome: Outcome) -> None:
         self.finished += 1
         record = outcome.record
+        error = record.attempt.error if record.attempt and not record.attempt.rows else None
+        if not (error and _may_pass(error)):
+            self.sole_failure = None
+        elif self.finished == 1:
+            self.sole_failure = error
         if outcome.skip_reason is not None:
             self.summary.skips[outcome.skip_reason] += 1
         elif (attempt := record.attempt) and attempt.is_result and attempt.status is not None:
@@ -59,6 +66,8 @@ class RunReport:
     """Hosts whose URLs stay queued, each with the reason."""
     remarks: list[tuple[str, str]] = field(default_factory=list)
     round: Round = field(default_factory=Round)
+    was_complete: bool = False
+    """Whether the round was complete before this run."""
     spared: int = 0
     """On a recrawl, the stale pages that a sitemap said need no fetch."""
 

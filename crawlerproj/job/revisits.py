@@ -8,15 +8,17 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from crawlerproj.core.errors import UsageError
 from crawlerproj.core.result import timestamp
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import Frontier, JobReader
 from crawlerproj.frontier.rounds import Round, RoundState, round_of
+from crawlerproj.job import fresh_rounds
 from crawlerproj.job.redirect_steps import RedirectSteps, queued
 from crawlerproj.job.round_arguments import RoundArguments
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start
-from crawlerproj.job.unstored import NOT_STORED, UNSTORED_NOTE, made_again
+from crawlerproj.job.unstored import NOT_STORED, UNSTORED_NOTE, made_again, siblings_of_the_lost
 from crawlerproj.seeds.sitemap import NEVER_CHANGES_SECONDS
 
 logger = logging.getLogger(__name__)
@@ -41,9 +43,11 @@ class Revisits:
         switches: list[bool],
         recrawl_after: float | None,
         retry_failed: bool,
+        offline: bool,
         arguments: RoundArguments,
     ) -> None:
         """Skips stay as they are while the scope's rules and the `switches` do."""
+        self._offline = offline
         self._run = str(run)
         self._spec = spec
         self._scope = spec.scope
@@ -51,7 +55,7 @@ class Revisits:
         self._steps = steps
         self._arguments = arguments
         self._retry_failed = retry_failed
-        self._rules = json.dumps([*spec.scope.rules, *switches])
+        self._rules = json.dumps([*spec.scope.rules, *switches, *["offline"] * offline])
         self._rules_changed = any(rules != self._rules for rules in _rules_in_force(notes))
         self._extras = " ".join(sorted({*spec.extras, *notes.get(_EXTRAS_NOTE, "").split()}))
         self._has_new_extras = self._extras != notes.get(_EXTRAS_NOTE, "")
@@ -60,6 +64,8 @@ class Revisits:
         wishes = {"RECRAWL_AFTER": recrawl_after is not None, "RETRY_FAILED": retry_failed}
         self._settings = [name for name, wished in wishes.items() if wished]
         self._never_changing: set[bytes] = set()
+        self.was_complete = False
+        """Whether this run found its round complete, and began no other."""
         self.spared = 0
         """Stale pages that are not fetched, because a sitemap says that they never change."""
 
@@ -69,16 +75,20 @@ class Revisits:
 
     async def queue(self, frontier: Frontier, reader: JobReader) -> None:
         """Begin a round or carry on with one, for the worker that begins a run."""
-        current = self._round_after(round_of(reader))
+        self._round = current = self._round_after(round_of(reader))
+        self.was_complete = current.state is RoundState.COMPLETE
+        if current.state is RoundState.FAILED and not reader.counts().get("succeeded"):
+            self._retry_failed |= not self._spec.is_built_in
         self._stale_before = "" if current.state is RoundState.COMPLETE else current.stale_before
         # First, so that a kill in the midst of queueing leaves a round that is carried on.
-        await frontier.set_notes(
-            replace(
-                current, state=RoundState.UNFINISHED, failure=None, stale_before=self._stale_before
-            ).to_notes()
-            | self._arguments.notes
-        )
+        current = replace(current, state=RoundState.UNFINISHED, failure=None)
+        current = replace(current, stale_before=self._stale_before)
+        await frontier.set_notes(current.to_notes() | self._arguments.notes)
         changes = self._changes(reader) if self._run != "1" else iter(())
+        if current.must_clear:
+            await fresh_rounds.clear(frontier, reader, prunes=not current.is_offline)
+            await frontier.set_notes(replace(current, must_clear=False).to_notes())
+            changes = iter(())
         while batch := list(islice(changes, _BATCH)):
             await frontier.rewrite([record for record in batch if record is not None])
             await asyncio.sleep(0)  # A signal, or a lease's renewal, may be waiting.
@@ -91,12 +101,32 @@ class Revisits:
             }
         )
 
+    def is_queued(self, notes: dict[str, str]) -> bool:
+        """Say whether some worker has queued this run's changes."""
+        return notes.get(_REQUEUED_NOTE, "").partition(" ")[0] == self._run
+
     def _round_after(self, last: Round) -> Round:
+        """Return the round that this run works on: the last one, or the next."""
+        age, now, is_fresh = self._recrawl_after, timestamp(), not self._spec.is_built_in
         is_over = last.state is RoundState.COMPLETE or self._arguments.have_changed
-        if not is_over or self._recrawl_after is None:
-            return replace(last, began_at=last.began_at or timestamp())
-        stale_before = timestamp(max(0.0, time.time() - self._recrawl_after))
-        return Round(last.number + 1, int(self._run), timestamp(), stale_before)
+        following = Round(last.number + 1, int(self._run), now, must_clear=is_fresh)
+        if self._offline and (is_over or not last.is_offline):
+            # Its pages are as old as the last round's.
+            following = replace(following, began_at=last.began_at, is_offline=True)
+            following = replace(following, keys_by_position=last.keys_by_position)
+            return following if is_fresh else replace(following, stale_before=now)
+        if last.is_offline and not (self._offline or is_over) and age != 0:
+            raise UsageError(
+                "the job's offline round is unfinished: finish it with --offline, or crawl with "
+                "--again"
+            )
+        if age is not None and not self._offline and (is_over or last.is_offline):
+            stale_before = timestamp(max(0.0, time.time() - age))
+            if not is_fresh:
+                return replace(following, stale_before=stale_before)
+            if last.began_at <= stale_before:
+                return following
+        return replace(last, began_at=last.began_at or now, is_offline=self._offline)
 
     def warn_if_unheeded(self, notes: dict[str, str]) -> None:
         """Name what this worker asked for, but the one that began the run did not queue."""
@@ -129,9 +159,13 @@ class Revisits:
             states.append(State.SKIPPED)
         if self._rules_changed or self._has_unstored:
             states.append(State.REFUSED)
+        if self._has_unstored:
+            yield from siblings_of_the_lost(reader)
         for record in reader.records(*states) if states else ():
             if record.skip_reason == NOT_STORED:
                 yield from made_again(reader, record)
+            elif (record.skip_reason or "").startswith(fresh_rounds.NOT_REACHED):
+                yield None
             elif record.state is State.REFUSED:
                 yield self._reconsider(record)
             elif self._has_new_extras and record.visit and record.visit.status == 200:
@@ -158,6 +192,10 @@ class Revisits:
         link, visit = record.link, record.attempt
         if self._scope.refusal(link):
             return False
+        if self._offline:
+            is_archived = record.visit is not None and record.visit.capture is not None
+            is_done = self._round.holds(record.visit) or self._scope.is_redirect_step(link)
+            return is_archived and not is_done
         if visit is None:
             return True
         if self._scope.is_redirect_step(link):

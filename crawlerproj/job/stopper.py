@@ -3,13 +3,20 @@
 import logging
 from collections.abc import Callable
 
+from crawlerproj.core.errors import CrawlerError
+
 logger = logging.getLogger(__name__)
 
 # Close reasons, as in Scrapy's statistic `finish_reason`.
 FINISHED = "finished"
 SHUTDOWN = "shutdown"
 FAILED = "failed"
+OUTAGE = "outage"
 PAGE_LIMIT = "closespider_pagecount"
+
+
+class OutageError(CrawlerError):
+    """A host that the job needs is down, or refuses it. A later run can carry on."""
 
 
 class Stopper:

@@ -29,7 +29,7 @@ class Versions:
         if attempt is None:
             skipped = self.after(previous, Visit(run, timestamp(), None, None, 0), run)
             return skipped if skipped and skipped.change else None
-        good = previous.good_version if _says_nothing(attempt) else None
+        good = previous.good_version if says_nothing(attempt) else None
         if good is None:
             visit = attempt
         elif self.is_list:
@@ -72,7 +72,8 @@ class Versions:
         return now.opt_out_headers == before.opt_out_headers and _items(now) == _items(before)
 
 
-def _says_nothing(attempt: Visit) -> bool:
+def says_nothing(attempt: Visit) -> bool:
+    """Say whether this is a failure that tells nothing of the page."""
     return attempt.error is not None and attempt.status not in GONE_STATUSES
 
 

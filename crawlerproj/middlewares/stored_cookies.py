@@ -46,6 +46,7 @@ class StoredCookiesMiddleware:
     def __init__(self, crawler: Crawler, run: Run) -> None:
         self._crawler = crawler
         self._values = run.values
+        self._login = run.login
         self._is_shared = is_shared(run.location)
         self._read_at: OrderedDict[tuple[str, str], float] = OrderedDict()
         self._known: OrderedDict[str, str] = OrderedDict()
@@ -73,7 +74,8 @@ class StoredCookiesMiddleware:
         place, now = (_jar_name(request), host_of(request)), time.monotonic()
         read_at = self._read_at.get(place)
         may_log_in = self._is_shared and not request.meta.get(GUARDED)
-        if read_at is None or (may_log_in and now > read_at + _SHARED_SECONDS):
+        is_due = read_at is None or (may_log_in and now > read_at + _SHARED_SECONDS)
+        if is_due and not self._is_logging_in:
             await self._restore(request, *place)
             _remember(self._read_at, place, now)
         if request.cookies:
@@ -84,6 +86,11 @@ class StoredCookiesMiddleware:
         if lines and not meta.get("dont_merge_cookies") and not meta.get(HAS_CREDENTIALS):
             await self._store(request, [line.decode("latin-1") for line in lines])
         return response
+
+    @property
+    def _is_logging_in(self) -> bool:
+        """A site may not show its form to a session that is still alive, so that begins afresh."""
+        return self._login is not None and self._login.is_replaying
 
     def _use_file(self, request: Request) -> bool:
         """Returns whether the file speaks for the request's domain."""
@@ -141,6 +148,8 @@ class StoredCookiesMiddleware:
                 value = json.dumps([*others, [url, line]][-_COOKIES_A_DOMAIN:])
                 _remember(self._known, name, value)
                 self._values.set(name, value)
+            if self._is_logging_in:
+                del self._known[name]  # The jar is yet to get the others.
 
 
 def _jar_name(request: Request) -> str:

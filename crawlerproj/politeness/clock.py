@@ -186,7 +186,7 @@ class Turn:
         self._clocks.silence.answered(self.attempt, latency)
         if self._ticket:
             host.state.good_origin = origin(head.url)
-        if pause := retry_after(head):
+        if self.sent_at is not None and (pause := retry_after(head)):
             self._dispatcher.hold(host, pause, "Retry-After")
         if not self._clocks.adaptive or self.sent_at is None:
             return

@@ -31,6 +31,8 @@ class Politeness:
     max_downloads: int
     adaptive: bool = True
     address_delay: float = 0.0
+    holds: bool = True
+    """Whether a Retry-After from an earlier run holds."""
 
 
 @dataclass(slots=True, eq=False)

@@ -43,6 +43,8 @@ class RobotsPolicy:
     timeout: float
     retries: int
     retry_base_delay: float
+    waits_for_new_hosts: bool = False
+    """Whether a server error is an outage even of a host that has never served a page."""
 
 
 @dataclass(slots=True)
@@ -133,7 +135,9 @@ class RobotsCache:
                 copy.verdict.__cause__ = without_frames(error.__cause__)
             # A resumed crawl must not fail a whole queue because it started during an outage.
             may_pass = error.retryable or (error.status or 0) >= 500
-            if patient and may_pass and not last and host.state.good_origin == origin:
+            is_known = host.state.good_origin == origin
+            is_awaited = is_known or (self.policy.waits_for_new_hosts and error.status)
+            if patient and may_pass and not last and is_awaited:
                 probe = partial(self._fetch, host, url, download, 0)
                 fetched = await self._outages.wait_until_back(host, probe, error)
         if fetched:

@@ -135,7 +135,9 @@ class Roster:
             state.crawl_delay = 0.0
         host.state = state
         now = time.monotonic()
-        host.clock.held_until = max(host.clock.held_until, now + state.held_until - time.time())
+        if self._politeness.holds:
+            held_until = now + state.held_until - time.time()
+            host.clock.held_until = max(host.clock.held_until, held_until)
         if grant.inherited:
             host.clock.last_sent = now
         return host

@@ -88,6 +88,17 @@ class RedisFrontier:
     async def set_values(self, values: Mapping[str, str | None]) -> None:
         await self._connection.run(value_writes(self._layout, values))
 
+    async def forget_values(self, prefix: str) -> None:
+        cursors = dict.fromkeys(self._layout.values, 0)
+        while cursors:
+            scans = [("HSCAN", key, at, "MATCH", f"{prefix}*") for key, at in cursors.items()]
+            pages = dict(zip(cursors, await self._connection.run(scans), strict=True))
+            found: list[scripts.Command] = [
+                ("HDEL", key, *names) for key, (_, names) in pages.items() if names
+            ]
+            await self._connection.run(found)
+            cursors = {key: at for key, (at, _) in pages.items() if at}
+
     async def orders(self, after: int) -> list[Order]:
         stored = await self._connection.run_one(order_read(self._layout, after))
         return orders_found(self._connection.label, after, stored)
@@ -104,6 +115,9 @@ class RedisFrontier:
 
     async def rewrite(self, records: Sequence[Record]) -> None:
         await self._store(scripts.REWRITE, records)
+
+    async def forget(self, links: Sequence[Link]) -> None:
+        await self._store(scripts.FORGET, [Record(link, State.DONE) for link in links])
 
     async def poll(self) -> HostChanges:
         if self._heartbeat is not None and self._heartbeat.done():

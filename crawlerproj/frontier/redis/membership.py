@@ -80,7 +80,7 @@ class Membership:
         run, began_it, risks = joined
         for risk in risks:
             logger.warning("Redis at %s can lose this crawl: %s.", label, risk.decode())
-        return JoinedRun(run, bool(began_it))
+        return JoinedRun(run, bool(began_it), parse_worker(self.worker_id.encode()))
 
     async def claim_output(self, path: Path) -> None:
         file = f"{socket.gethostname()} ".encode() + os.fsencode(path.resolve())

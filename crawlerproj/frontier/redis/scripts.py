@@ -34,6 +34,7 @@ CONDEMN = Script("job", "condemn")
 
 ADD = Script("partition", "store", "add")
 REWRITE = Script("partition", "store", "rewrite")
+FORGET = Script("partition", "store", "forget")
 CENSUS = Script("partition", "census")
 HOSTS = Script("partition", "hosts")
 STORED = Script("partition", "stored")

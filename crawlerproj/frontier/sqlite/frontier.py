@@ -37,6 +37,8 @@ _INSERT = (
     " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 )
 _REPLACE = "UPDATE links SET priority = ?, depth = ?, state = ?, label = ?, link = ? WHERE id = ?"
+_DELETE_UNLESS_LAST = "DELETE FROM visits WHERE link = ? AND id < (SELECT max(id) FROM visits)"
+_DELETE_VALUES = "DELETE FROM named_values WHERE name BETWEEN ? AND ?"
 
 
 class SqliteFrontier:
@@ -91,6 +93,11 @@ class SqliteFrontier:
         with self._transaction() as db:
             write_values(db, values)
 
+    async def forget_values(self, prefix: str) -> None:
+        with self._transaction() as db:
+            start = prefix.encode()
+            db.execute(_DELETE_VALUES, (start, start + b"\xff"))
+
     async def orders(self, after: int) -> list[Order]:
         with database.explained(self._folder):
             return read_orders(self._folder, after)
@@ -106,10 +113,21 @@ class SqliteFrontier:
         with self._transaction():
             for record in records:
                 found = self._look_up(record.link)
-                if found and found[1] != WAITING:
+                may_leave = record.state is State.REFUSED and not self._is_leased(record.link)
+                if found and (found[1] != WAITING or may_leave):
                     self._replace(found[0], record)
+                    if found[1] == WAITING:
+                        self._hosts.forget_if_finished(record.link.host)
                     if record.visit != self._stored_visit(found[0]):
                         self._store_visit(found[0], record.visit)
+
+    async def forget(self, links: Sequence[Link]) -> None:
+        with self._transaction() as db:
+            for found in filter(None, map(self._look_up, links)):
+                if found[1] != WAITING:
+                    db.execute("DELETE FROM links WHERE id = ?", found[:1])
+                    self._store_visit(found[0], None)
+                    db.execute(_DELETE_UNLESS_LAST, found[:1])
 
     async def poll(self) -> HostChanges:
         with database.explained(self._folder):

@@ -18,7 +18,7 @@ CREATE TABLE links (
 CREATE INDEX waiting ON links (host, priority DESC, depth) WHERE state = 0;
 
 -- Apart from `links`, whose rows would otherwise grow in place and split their pages.
--- `id` is the order of storing. So that none is used twice, a row is emptied and never deleted.
+-- `id` is the order of storing. So that none is used twice, the last row is never deleted.
 CREATE TABLE visits (id INTEGER PRIMARY KEY, link INTEGER NOT NULL UNIQUE, visit TEXT NOT NULL);
 
 CREATE TABLE originals (hash BLOB PRIMARY KEY, capture TEXT NOT NULL) WITHOUT ROWID;

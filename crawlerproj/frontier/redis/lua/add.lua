@@ -1,13 +1,5 @@
 -- ARGV: records, waiting or refused.
 -- Returns whether there are hosts to grant, and a digit for each record: 1 if it was new.
-local function take_unless_leased(place)
-  if call('SISMEMBER', LEASED, place) == 1 then
-    return not is_held() and call('SREM', LEASED, place) == 1
-  end
-  table.insert(vacated, place)
-  return true
-end
-
 local function gives_way(key, old, record)
   if state_of(record) ~= 'W' then return false end
   if state_of(old) == 'R' then return true end

@@ -12,6 +12,14 @@ local function load(first, last)
   for i, record in ipairs(call_with('HMGET', RECORDS, keys)) do known[keys[i]] = record end
 end
 
+local function take_unless_leased(place)
+  if call('SISMEMBER', LEASED, place) == 1 then
+    return not is_held() and call('SREM', LEASED, place) == 1
+  end
+  table.insert(vacated, place)
+  return true
+end
+
 local function count(record, change)
   local label, host = parts_of(record)
   label_changes[label] = (label_changes[label] or 0) + change

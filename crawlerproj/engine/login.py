@@ -1,0 +1,145 @@
+"""Logging in again when a round is resumed, since its session may have expired in between."""
+
+import asyncio
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from crawlerproj.core.errors import CrawlerError, describe
+from crawlerproj.core.failures import http_error
+from crawlerproj.core.tasks import BackgroundTasks
+from crawlerproj.core.urls import redact
+from crawlerproj.engine.downloads import Downloads
+from crawlerproj.engine.draft import Draft, current_draft
+from crawlerproj.engine.scrapy_internals import engine_of
+from crawlerproj.frontier.keys import digest
+from crawlerproj.frontier.model import Link, Record, State
+from crawlerproj.frontier.named_values import NamedValues
+
+_NAME = "spider.login"
+_FIRST_REQUESTS = 200
+"""A login is looked for among these, of a round."""
+_START_SECONDS = 30.0
+_PASSWORD = re.compile(rb"pass(w|phrase|code|\b)|pwd|client_?secret", re.IGNORECASE)
+_LOGIN_URL = re.compile(
+    r"(?<![a-z])((log|sign)[-_]?[io]n|o?auth(enticate|orize)?|sessions?|token)(?![a-z])", re.I
+)
+
+
+class _Step(NamedTuple):
+    name: str
+    """What stays the same from one login to the next. A form's token does not."""
+    host: str
+    parent: str | None
+    logs_in: bool
+
+
+@dataclass(kw_only=True, eq=False)
+class Login:
+    """Invariant: no stored request is sent before `start()` has had its say, and the requests that
+    led to a login have been made anew and answered. What else their callbacks yield is in the job.
+    """
+
+    crawler: Crawler
+    values: NamedValues
+    downloads: Downloads
+    find: Callable[[str, bytes], Record | None]
+    tasks: BackgroundTasks
+    is_awaited: bool = False
+    is_replaying: bool = False
+    renewed: dict[bytes, Request] = field(default_factory=dict)
+    """By key, a request that takes the place of a step which still waits, with its old token."""
+    _steps: dict[str, _Step] = field(default_factory=dict)
+    """The round's first requests, by key in hex."""
+    _to_repeat: dict[str, str] = field(default_factory=dict)
+    """The keys of the steps, by name."""
+    _from_start: list[Request] = field(default_factory=list)
+    _start_has_spoken: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def begin(self, *, has_work: bool) -> None:
+        """Hold the stored requests back, until the login is renewed."""
+        stored = json.loads((await self.values.get([_NAME])).get(_NAME, "{}"))
+        self._steps = {key: _Step(*step) for key, step in stored.items()}
+        for key in [key for key, step in self._steps.items() if step.logs_in and has_work]:
+            ancestor: str | None = key
+            while ancestor in self._steps and (step := self._steps[ancestor]):
+                self._to_repeat.setdefault(step.name, ancestor)
+                ancestor = step.parent
+        self.is_awaited, self.is_replaying = True, bool(self._to_repeat)
+        self.tasks.start(self._renew())
+
+    def note_request(self, request: Request, link: Link, parent: Draft | None) -> None:
+        """Note a request that the spider has made, be it new to the job or not."""
+        if self.is_awaited and parent is None:
+            if self._to_repeat.get(_name_of(request)):
+                self._from_start.append(request.copy())
+            if self._first_steps() <= set(map(_name_of, self._from_start)):
+                self._start_has_spoken.set()
+        if len(self._steps) < _FIRST_REQUESTS and link.key.hex() not in self._steps:
+            tells = _PASSWORD.search(request.body) or _LOGIN_URL.search(request.url)
+            source = parent.link.key.hex() if parent and parent.link else None
+            logs_in = request.method != "GET" and bool(tells)
+            self._note(link, _Step(_name_of(request), link.host, source, logs_in))
+
+    def note_answer(self, draft: Draft) -> None:
+        """Know a login by the cookie that it gets."""
+        link, exchange = draft.link, draft.exchange
+        step = self._steps.get(link.key.hex()) if link else None
+        if link and step and exchange and exchange.reply.header("set-cookie"):
+            tells = _LOGIN_URL.search(link.url) or _PASSWORD.search(link.url.encode())
+            if tells or exchange.method != "GET":
+                self._note(link, step._replace(logs_in=True))
+
+    def note_end_of_start(self) -> None:
+        self._start_has_spoken.set()
+
+    def _note(self, link: Link, step: _Step) -> None:
+        self._steps[link.key.hex()] = step
+        self.values.set(_NAME, json.dumps(self._steps))
+
+    def _first_steps(self) -> set[str]:
+        return {name for name, key in self._to_repeat.items() if not self._steps[key].parent}
+
+    async def _renew(self) -> None:
+        current_draft.set(None)
+        with suppress(TimeoutError):  # It may be waiting for work from outside.
+            await asyncio.wait_for(self._start_has_spoken.wait(), _START_SECONDS)
+        requests = self._from_start
+        while requests:
+            request = requests.pop(0)
+            if key := self._to_repeat.pop(_name_of(request), None):
+                requests += await self._repeat(request, bytes.fromhex(key), self._steps[key].host)
+        self.is_awaited = self.is_replaying = False
+        engine_of(self.crawler).wake()
+
+    async def _repeat(self, request: Request, key: bytes, host: str) -> list[Request]:
+        """Send a step again, and return the next ones. Raises `CrawlerError` if it fails now."""
+        record = self.find(host, key)
+        if record and record.state is State.WAITING:
+            self.renewed[key] = request
+        if not (record and record.state is State.DONE and record.attempt) or record.attempt.error:
+            return []
+        try:
+            response = await self.downloads.download(request)
+            if response.status >= 400:
+                raise http_error(response.status)
+            outputs = await engine_of(self.crawler).call_spider(
+                response.request or request, response
+            )
+            made = (each async for each in outputs if isinstance(each, Request))
+            return [each async for each in made if _name_of(each) in self._to_repeat]
+        except Exception as error:
+            cause = f"cannot log in again at {redact(request.url.partition('?')[0])}"
+            raise CrawlerError(f"{cause}: {describe(error)}") from error
+
+
+def _name_of(request: Request) -> str:
+    is_page = request.method == "GET" and not _LOGIN_URL.search(request.url)
+    url = request.url if is_page else request.url.partition("?")[0]
+    return digest(f"{request.method} {url} {request.meta.get('cookiejar')!r}").hex()
