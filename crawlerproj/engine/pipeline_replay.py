@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
@@ -49,7 +48,7 @@ class PipelineReplay:
             if is_stretch:
                 number = str(len(self._stretches))
                 self._stretches[number] = ItemPipelineManager(*members, crawler=self._crawler)
-                yield place, partial(_keep, number)
+                yield place, _keeper(number)
             place += len(members) + is_stretch
 
     async def checkpoint(self) -> None:
@@ -105,7 +104,10 @@ def _needs_replay(pipeline: object) -> bool:
     return not (hasattr(pipeline, "checkpoint") or isinstance(pipeline, MediaPipeline))
 
 
-def _keep(stretch: str, item: Any) -> Any:
-    with suppress(TypeError):  # It is no item, and cannot be pickled either.
-        pipeline_inputs.get([]).append(f"{stretch} {pack_item(item)}")
-    return item
+def _keeper(stretch: str) -> Callable[[Any], Any]:
+    def keep(item: Any) -> Any:
+        with suppress(TypeError):  # It is no item, and cannot be pickled either.
+            pipeline_inputs.get([]).append(f"{stretch} {pack_item(item)}")
+        return item
+
+    return keep

@@ -202,7 +202,7 @@ async def test_a_replayed_pipeline_may_download_and_gets_starts_items_once(shop,
 @ensureDeferred
 async def test_nothing_is_stored_that_a_checkpoint_has_not_covered(shop, tmp_path):
     class Buffering:
-        is_down, waiting, saved = True, None, []  # noqa: RUF012
+        is_down, waiting, saved = True, None, []
 
         def open_spider(self):
             self.waiting = []
