@@ -17,7 +17,7 @@ from crawlerproj.core.result import ScrapeResult, timestamp
 from crawlerproj.engine.messages import fetch_error_of
 from crawlerproj.engine.meta import DURATION
 from crawlerproj.engine.stored_items import StoredItem, put_items
-from crawlerproj.frontier.model import Lease, Link, Outcome, Purpose, Visit
+from crawlerproj.frontier.model import Lease, Link, Outcome, PipelineInput, Purpose, Visit
 from crawlerproj.items import Links
 from crawlerproj.page.identity import Identity
 
@@ -62,7 +62,7 @@ class Draft:
     row: ScrapeResult | None = None
     """The spider's own account of the fetch, if it gave one."""
     items: list[StoredItem] = field(default_factory=list)
-    pipeline_inputs: list[str] = field(default_factory=list)
+    pipeline_inputs: list[PipelineInput] = field(default_factory=list)
     has_dropped_item: bool = False
     error: str | None = None
     """What a callback or a pipeline raised."""

@@ -12,7 +12,15 @@ from crawlerproj.engine.draft import START, current_draft, open_draft
 from crawlerproj.engine.pipeline_replay import pipeline_inputs
 from crawlerproj.engine.stored_items import StoredItem, put_items, store_item
 from crawlerproj.frontier.keys import digest
-from crawlerproj.frontier.model import NOT_LEASED, Lease, Link, Outcome, Purpose, Visit
+from crawlerproj.frontier.model import (
+    NOT_LEASED,
+    Lease,
+    Link,
+    Outcome,
+    PipelineInput,
+    Purpose,
+    Visit,
+)
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.unstored import child_of
 from crawlerproj.politeness.roster import Roster
@@ -31,16 +39,22 @@ class ItemCollector:
             place_in_start = self._start_items = self._start_items + 1
         if draft and isinstance(item, ScrapeResult):
             draft.row = draft.row or item
-        pipeline_inputs.set(inputs := draft.pipeline_inputs if draft else [])
+        inputs: list[PipelineInput] = []
+        pipeline_inputs.set(inputs)
         try:
             processed = await pipelines(item)
             stored = store_item(processed, is_row=isinstance(item, ScrapeResult))
         except Exception as error:
+            if inputs:
+                inputs[-1] = (*inputs[-1][:2], True)
             if draft and isinstance(error, DropItem):
                 draft.has_dropped_item = True
             elif draft:
                 draft.note_error("a pipeline", error)
             raise
+        finally:
+            if draft:
+                draft.pipeline_inputs += inputs
         if stored and draft and draft.is_open:
             # A list entry's repeats each get a copy of the first item.
             draft.items.insert(0 if item is draft.row else len(draft.items), stored)
@@ -49,7 +63,7 @@ class ItemCollector:
         return processed
 
     def _submit_alone(
-        self, item: StoredItem, inputs: list[str], place_in_start: int | None
+        self, item: StoredItem, inputs: list[PipelineInput], place_in_start: int | None
     ) -> None:
         """Store an item of no request. `start()` runs each time, so its are keyed by place,
         and need no replay.

@@ -87,10 +87,9 @@ class JobRun:
         return self._bodies.reply(capture)
 
     def finished_in_round(self) -> Iterator[Record]:
-        """Yield the records that the round has fetched, and will not fetch again."""
+        """Yield what the round has fetched and will not fetch again, but for live workers'."""
         reader, current = self._reader, round_of(self._reader)
-        # Following the order of storing would not end while other workers go on.
-        for record in reader.records() if self._is_shared else stored_records(reader):
+        for record in self.delivery.without_colleagues(stored_records(reader)):
             if current.holds(record.visit) and record.state is not State.WAITING:
                 yield record
 

@@ -174,7 +174,7 @@ class JobEngine(ExecutionEngine):
         """Catch the pipelines up. They are open by now, and no request starts until this ends."""
         run = self.run
         try:
-            await run.pipelines.replay(run.job.finished_in_round(), run.options.concurrent_items)
+            await run.pipelines.replay(run.job.finished_in_round())
         except Exception as error:
             run.stopper.fail(error)
 

@@ -22,7 +22,7 @@ from crawlerproj.core.urls import redact
 from crawlerproj.engine.scrapy_internals import close_feeds, wait_for_closing_feeds
 from crawlerproj.engine.stored_items import items_of
 from crawlerproj.engine.wiring import run_of
-from crawlerproj.frontier.model import Record
+from crawlerproj.frontier.model import Record, Visit
 from crawlerproj.job.bookmark import STDOUT, Bookmark, is_stream
 from crawlerproj.job.delivery import Delivery, Destination, RowFile
 from crawlerproj.signals import run_ended
@@ -171,7 +171,7 @@ class ScrapyFeed:
         for record in records:
             for item in items_of(record):
                 slot = self._exporter.slots[0]
-                await self._before_write()
+                await self._before_write(record.visit if self._is_live else None)
                 try:
                     self._exporter.item_scraped(item, self._spider)
                 except OSError as error:
@@ -184,11 +184,11 @@ class ScrapyFeed:
                     await self._after_write()
         await self._after_write()
 
-    async def _before_write(self) -> None:
+    async def _before_write(self, visit: Visit | None = None) -> None:
         storage = self._exporter.slots[0].storage
         if isinstance(storage, FileFeedStorage) and not self.whole_job:
             await self._bookmark.enter(storage.path)
-            await self._bookmark.before_write()
+            await self._bookmark.before_write(visit.serial if visit else None)
 
     async def _after_write(self) -> None:
         if file := self._exporter.slots[0].file:

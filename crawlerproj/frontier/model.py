@@ -1,16 +1,24 @@
 """What a job stores, on any back end."""
 
+import os
+import socket
+import time
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 
 from crawlerproj.core.capture import Capture, Exchange
 from crawlerproj.core.failures import kind_of
 
+_LOADED_AT = time.time()
+
 TDM_PATH = "/.well-known/tdmrep.json"
 """Where a site reserves its text and data mining rights."""
 
 KEPT = ", earlier version kept"
 """Ends the label of a record whose good version has outlived a failure."""
+
+PipelineInput = tuple[str, str, bool]
+"""A pipeline, the item that it got (empty if the same as the last), and whether it dropped it."""
 
 
 class State(StrEnum):
@@ -101,7 +109,7 @@ class Visit:
     """For a sitemap, the page URLs in it."""
     pickled_items: str | None = None
     """The items of `rows` as objects, if JSON cannot bring them back. Only feeds read them."""
-    pipeline_inputs: list[str] | None = None
+    pipeline_inputs: list[PipelineInput] | None = None
     """The items as the pipelines got them, if any pipeline needs them again after a stop."""
     writer: str = ""
     serial: int = 0
@@ -267,3 +275,21 @@ class Worker:
     name: str
     """`hostname:pid`."""
     started_at: float
+
+    @property
+    def has_ended_here(self) -> bool:
+        """Whether it ran on this machine, and has ended. Redis counts it as alive for a while."""
+        host, _, pid = self.name.rpartition(":")
+        if host != socket.gethostname():
+            return False
+        if int(pid) == os.getpid():  # In a container, each start may get the same one.
+            return self.started_at < _LOADED_AT - 0.001
+        try:
+            os.kill(int(pid), 0)
+        except OSError as error:
+            return isinstance(error, ProcessLookupError)
+        return False
+
+
+def worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"

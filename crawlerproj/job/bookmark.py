@@ -27,14 +27,16 @@ class Progress:
     """When the round first opened the output. The times in its name come from this."""
     owed: dict[str, int] = field(default_factory=dict)
     """For each writer, the serial number from which a later run must write its visits again."""
-    is_closed: bool = False
+    is_closed: bool = True
+    """False while it may end in the middle of a document."""
 
 
 @dataclass
 class Part:
     """The bytes of a file that hold the owed rows."""
 
-    round: int = 0
+    began_at: float = 0.0
+    """That of the `Progress` that wrote them."""
     start: int = 0
     end: int = 0
     checksum: int = 0
@@ -54,13 +56,15 @@ class Bookmark:
         self._entered = ""
         self._path: Path | None = None
         self._part = Part()
-        self._in_doubt: tuple[Path, int] | None = None
+        self._in_doubt: dict[Path, int] = {}
 
     async def open(self) -> None:
         self.progress = Progress(**await self._load(""))
-        self.is_resumed = self.progress.round == self._round
+        # A document that an abandoned round left open is finished by the next.
+        self.is_resumed = self.progress.round == self._round or not self.progress.is_closed
+        self.progress.round = self._round
         if not self.is_resumed:
-            self.progress.round, self.progress.began_at = self._round, time.time()
+            self.progress.began_at = time.time()
 
     def owes(self, record: Record) -> bool:
         visit, owed = record.visit, self.progress.owed
@@ -82,15 +86,18 @@ class Bookmark:
             if path.is_file() and _checksum(path, part.end) == part.checksum:
                 if part.is_growing:
                     self._set_aside(path, part.end)
-                if part.round == self._round and part.start < part.end:
+                if part.began_at == self.progress.began_at and part.start < part.end:
                     _remove_bytes(path, part.start, part.end)
-            self._part = Part(self._round)
+            self._part = Part(self.progress.began_at)
 
-    async def before_write(self) -> None:
+    async def before_write(self, serial: int | None = None) -> None:
+        """`serial` is that of the visit to be written, if this process has just stored it."""
         if self._path and not self._part.is_growing:
             end = self._part.end
             self._measure(self._path)
             if self._part.end != end:  # Somebody else wrote what the file ends in.
+                if serial is not None and self._part.start < end:
+                    self.owe_from(serial)  # Our rows before theirs stay for good.
                 self._part.start = self._part.end
             self._part.is_growing = True
             await self.save()
@@ -109,11 +116,15 @@ class Bookmark:
         await self._frontier.set_values({k: json.dumps(vars(note)) for k, note in notes.items()})
 
     async def close(self) -> None:
-        """Note that the output is whole, and drop what was set aside if it has come back."""
+        """Note that the output is whole."""
         self.progress.is_closed = True
         await self.save()
-        if self._in_doubt:
-            path, offset = self._in_doubt
+        self.settle_doubt()
+
+    def settle_doubt(self) -> None:
+        """Drop what was set aside if it has been written again, or else say where it is."""
+        while self._in_doubt:
+            path, offset = self._in_doubt.popitem()
             tail = _aside(path).read_bytes()
             if _read(path, offset, len(tail)) == tail:
                 _aside(path).unlink()
@@ -128,7 +139,7 @@ class Bookmark:
             aside.flush()
             file.truncate(file.seek(end))
             file.write(self._foot)
-        self._in_doubt = path, end
+        self._in_doubt[path] = end
 
     def _measure(self, path: Path) -> None:
         self._part.end = path.stat().st_size - len(self._foot) if path.is_file() else 0

@@ -17,7 +17,7 @@ from crawlerproj.core.errors import UsageError
 from crawlerproj.core.output import FORMATS, check_writable, open_output
 from crawlerproj.frontier.jobs import json_rows, stored_records
 from crawlerproj.frontier.keys import digest
-from crawlerproj.frontier.model import Outcome, Record
+from crawlerproj.frontier.model import Outcome, Record, worker_name
 from crawlerproj.frontier.protocol import Frontier, JobReader
 from crawlerproj.frontier.rounds import round_of
 from crawlerproj.job.bookmark import STDOUT, Bookmark, is_stream
@@ -86,8 +86,8 @@ class Delivery:
     async def open(self, reader: JobReader, run: int) -> None:
         self.reader, self._run = reader, run
         self.has_others_rows = run > 1 or self.is_shared
-        if any(self.is_shared or not each.whole_job for each in self.destinations):
-            self._writer = secrets.token_hex(4)
+        if self.is_shared or not all(each.whole_job for each in self.destinations):
+            self._writer = f"{_process(worker_name())}.{secrets.token_hex(4)}"
         for destination in self.destinations:
             name = await self._name(destination.uri)
             bookmark = Bookmark(self._frontier, name, round_of(reader).number, self._writer)
@@ -106,6 +106,12 @@ class Delivery:
         assert record.visit is not None
         visit = record.visit
         return visit.writer == self._writer if self.is_shared else visit.run == self._run
+
+    def without_colleagues(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Yield the records but for those that another worker stored, which is still alive."""
+        others = {each.name for each in self.reader.workers() if not each.has_ended_here}
+        alive = tuple(map(_process, others - {worker_name()}))
+        return (each for each in records if each.visit and not each.visit.writer.startswith(alive))
 
     async def deliver(self, records: Sequence[Record]) -> None:
         self._is_behind = True
@@ -183,6 +189,7 @@ class RowFile:
             columns=self.columns,
         )
         await self._append(sorted(owed, key=_serial), next_serial=0)
+        bookmark.settle_doubt()
 
     async def write(self, records: Sequence[Record]) -> None:
         await self._append(records, next_serial=max(map(_serial, records), default=0) + 1)
@@ -220,6 +227,10 @@ class RowFile:
         finally:
             if self._partial:
                 self._partial.unlink(missing_ok=True)
+
+
+def _process(worker: str) -> str:
+    return digest(worker).hex()[:6]
 
 
 def _serial(record: Record) -> int:

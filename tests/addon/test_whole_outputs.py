@@ -108,7 +108,7 @@ def test_the_sample_project_ends_as_on_stock_scrapy_after_kills(shop, tmp_path, 
 def test_a_kill_in_the_midst_of_a_write_destroys_nothing(shop, tmp_path, added):
     feed = tmp_path / "offers.jsonl"
     feed.write_text('{"name": "From before"}\n')
-    arguments = [*member(shop, JOBDIR="job"), "-o", "offers.jsonl:dying"]
+    arguments = member(shop, JOBDIR="job", FEEDS={feed.name: {"format": "dying"}})
     killed = scrapy(*arguments, cwd=tmp_path, env=in_project() | {"DIE_AT_LINE": "70"})
     assert killed.returncode == -signal.SIGKILL
     feed.write_text(feed.read_text() + added)

@@ -41,6 +41,7 @@ def test_each_row_is_there_once_after_kills_between_a_commit_and_its_end(serve, 
     feeds["all-%(time)s.jsonl"] = {"format": "jsonl", "overwrite": True}
     feeds["all.jl"] = {"format": "jl", "overwrite": True, "indent": 0}  # By Scrapy's exporter.
     chosen = settings(**where, FEEDS=feeds, DOWNLOAD_DELAY=0.01, FRONTIER_LEASE=2)
+    chosen += settings(WARC_ENABLED=0)
     arguments = ["crawl", "site", "-a", f"start_url={site.url()}", *chosen]
     (tmp_path / "a.json").write_text('[{"url": "before"}]')
     for file in ("a.json", "a.xml"):

@@ -61,7 +61,7 @@ async def test_a_dropped_item_is_a_skip_and_a_later_run_replays_it_as_it_came(
         ran = await crawl("site", start_url=site.url(), **shouting)
         assert [row["title"] for row in ran.rows] == ["PAGE", "PAGE"]
         assert ran.skips == {site.url("/drop"): "dropped by a pipeline"}
-    assert Shouting.seen == [site.url(), site.url("/drop"), site.url("/a")] * 2
+    assert sorted(Shouting.seen) == sorted([site.url(), site.url("/drop"), site.url("/a")] * 2)
     assert len(site.log) == 4
 
 

@@ -12,15 +12,13 @@ from pathlib import Path
 
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.frontier import codec
-from crawlerproj.frontier.model import JoinedRun, Worker
+from crawlerproj.frontier.model import JoinedRun, Worker, worker_name
 from crawlerproj.frontier.protocol import JobLostError
 from crawlerproj.frontier.redis import scripts
 from crawlerproj.frontier.redis.connection import Connection
 from crawlerproj.frontier.redis.layout import FORMAT_VERSION, JobKeys, check_format
 
 logger = logging.getLogger(__name__)
-
-_LOADED_AT = time.time()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,22 +35,9 @@ def parse_worker(worker_id: bytes) -> Worker:
     return Worker(name, float(started_at))
 
 
-def _has_ended(worker: Worker) -> bool:
-    """For a worker of this machine, which Redis counts as alive for a while after a kill."""
-    pid = int(worker.name.rpartition(":")[2])
-    if pid == os.getpid():  # In a container, each start may get the same one.
-        return worker.started_at < _LOADED_AT - 0.001
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
-
-
 class Membership:
     def __init__(self, connection: Connection, keys: JobKeys, lease_ms: int) -> None:
-        name = f"{socket.gethostname()}:{os.getpid()}"
-        self.worker_id = f"{name} {time.time():.3f} {secrets.token_hex(4)}"
+        self.worker_id = f"{worker_name()} {time.time():.3f} {secrets.token_hex(4)}"
         self._connection = connection
         self._keys = keys
         self._lease_ms = lease_ms
@@ -89,7 +74,7 @@ class Membership:
             scripts.CLAIM(self._keys, self.worker_id, file, ended)
         ):
             worker = parse_worker(rival)
-            if not _has_ended(worker):
+            if not worker.has_ended_here:
                 raise UsageError(
                     f"the worker {worker.name} is writing {path}. Give each worker a file of its "
                     "own, or export the job for all rows."
