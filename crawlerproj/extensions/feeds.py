@@ -1,6 +1,7 @@
 """`-O`, `-o` and `FEEDS`, written from the job in place of Scrapy's `item_scraped` signal."""
 
 import copy
+import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,13 +17,13 @@ from scrapy.utils.misc import load_object
 from w3lib.url import file_uri_to_path
 
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
-from crawlerproj.core.output import FORMATS
+from crawlerproj.core.output import FORMATS, check_writable
 from crawlerproj.core.result import FIELDS
 from crawlerproj.core.urls import redact
 from crawlerproj.engine.scrapy_internals import close_feeds, wait_for_closing_feeds
 from crawlerproj.engine.stored_items import items_of
 from crawlerproj.engine.wiring import run_of
-from crawlerproj.frontier.model import Record, Visit
+from crawlerproj.frontier.model import Record
 from crawlerproj.job.bookmark import STDOUT, Bookmark, is_stream
 from crawlerproj.job.delivery import Delivery, Destination, RowFile
 from crawlerproj.signals import run_ended
@@ -112,10 +113,14 @@ class ScrapyFeed:
         bookmark.progress.is_closed = False
         await bookmark.save()
         slot = self._exporter.slots[0]
-        if self._is_live and slot.store_empty and isinstance(slot.storage, FileFeedStorage):
-            await self._before_write()
-            slot.start_exporting()  # So that an unwritable one fails before the first request.
-            await self._after_write()
+        if slot.store_empty and isinstance(slot.storage, FileFeedStorage):
+            # So that an unwritable one fails before the first request.
+            if self._is_live:
+                await self._before_write()
+                slot.start_exporting()
+                await self._after_write()
+            elif self.whole_job:
+                check_writable(slot.storage.path)
 
     async def write(self, records: Sequence[Record]) -> None:
         if self._is_live:
@@ -171,7 +176,7 @@ class ScrapyFeed:
         for record in records:
             for item in items_of(record):
                 slot = self._exporter.slots[0]
-                await self._before_write(record.visit if self._is_live else None)
+                await self._before_write(record)
                 try:
                     self._exporter.item_scraped(item, self._spider)
                 except OSError as error:
@@ -184,11 +189,13 @@ class ScrapyFeed:
                     await self._after_write()
         await self._after_write()
 
-    async def _before_write(self, visit: Visit | None = None) -> None:
+    async def _before_write(self, record: Record | None = None) -> None:
+        """Prepare to write an item of that record, or else the start or end of a document."""
         storage = self._exporter.slots[0].storage
         if isinstance(storage, FileFeedStorage) and not self.whole_job:
             await self._bookmark.enter(storage.path)
-            await self._bookmark.before_write(visit.serial if visit else None)
+            serial = record.visit.serial if record and record.visit else sys.maxsize
+            await self._bookmark.before_write(serial if self._is_live else None)
 
     async def _after_write(self) -> None:
         if file := self._exporter.slots[0].file:

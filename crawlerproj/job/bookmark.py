@@ -91,7 +91,7 @@ class Bookmark:
             self._part = Part(self.progress.began_at)
 
     async def before_write(self, serial: int | None = None) -> None:
-        """`serial` is that of the visit to be written, if this process has just stored it."""
+        """`serial` says which of this process's visits is the first that is not written yet."""
         if self._path and not self._part.is_growing:
             end = self._part.end
             self._measure(self._path)

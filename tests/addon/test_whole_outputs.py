@@ -12,8 +12,10 @@ from typing import ClassVar
 import pytest
 from pytest_twisted import ensureDeferred
 from scrapy import Request, signals
+from scrapy.exceptions import DropItem
 from scrapy.pipelines.files import FilesPipeline
 
+from crawlerproj.signals import records_stored
 from tests.addon.project.shop.spiders import Catalogue
 from tests.addon.running import in_project, run_spider
 from tests.support import wait_until
@@ -119,7 +121,7 @@ def test_a_kill_in_the_midst_of_a_write_destroys_nothing(shop, tmp_path, added):
 
 
 @ensureDeferred
-async def test_a_stopped_round_gives_one_document_and_a_new_round_another(shop, tmp_path):
+async def test_a_stopped_round_gives_one_document(shop, tmp_path):
     lines, table, array = (tmp_path / f"a.{suffix}" for suffix in ("jsonl", "csv", "json"))
     feeds = {str(path): {"format": path.suffix[1:]} for path in (lines, table, array)}
     await run_spider("catalogue", shop, tmp_path, FEEDS=feeds, CLOSESPIDER_PAGECOUNT=8)
@@ -134,8 +136,6 @@ async def test_a_stopped_round_gives_one_document_and_a_new_round_another(shop, 
     array.unlink()
     await run_spider("catalogue", shop, tmp_path, FEEDS=feeds)
     assert not array.exists(), "a finished job has nothing to append"
-    await run_spider("catalogue", shop, tmp_path, FEEDS=feeds, RECRAWL_AFTER=0)
-    assert names(read_jsonl(lines)) == sorted(["Added", *products, *products])
 
 
 @ensureDeferred
@@ -230,3 +230,83 @@ async def test_nothing_is_stored_that_a_checkpoint_has_not_covered(shop, tmp_pat
     for limit in (8, 0, 0):
         ran = await run_spider(Saving, shop, tmp_path, CLOSESPIDER_PAGECOUNT=limit)
     assert sorted(Buffering.saved) == names(map(json.loads, ran.items)) and len(ran.items) == 15
+
+
+@ensureDeferred
+async def test_a_dropped_twin_does_not_shut_out_an_item_that_is_fetched_again(shop, tmp_path):
+    got = []
+
+    class Unique:
+        @classmethod
+        def from_crawler(cls, crawler):
+            pipeline = cls()
+            pipeline.crawler = crawler
+            return pipeline
+
+        async def process_item(self, item):
+            got.append(item["page"])
+            is_twin = len(got) > 1
+            await self.crawler.engine.download_async(Request(shop.url("/rate/1")))
+            if is_twin:
+                raise DropItem("seen before")
+            return item
+
+    class Twins(Catalogue):
+        custom_settings: ClassVar = {"ITEM_PIPELINES": {Unique: 1}}
+
+        def parse(self, response):
+            yield {"page": "first"}
+            yield response.follow("/product/1", self.second)
+            assert self.settings.getbool("RETRY_FAILED"), "this page must be fetched again"
+
+        def second(self, response):
+            yield {"page": "second"}
+
+    await run_spider(Twins, shop, tmp_path)
+    got.clear()
+    ran = await run_spider(Twins, shop, tmp_path, RETRY_FAILED=1)
+    assert (ran.items, got) == (['{"page": "first"}'], ["first", "second"])
+
+
+@ensureDeferred
+async def test_rows_that_another_writer_put_between_ours_stay(shop, tmp_path):
+    feed = tmp_path / "shared.jsonl"
+
+    class Interrupted(Catalogue):
+        @classmethod
+        def from_crawler(cls, crawler, **arguments):
+            spider = super().from_crawler(crawler, **arguments)
+            crawler.signals.connect(spider.add_a_row, records_stored)
+            return spider
+
+        def add_a_row(self):
+            added.append("Added")
+            with feed.open("a") as file:
+                file.write('{"name": "Added"}\n')
+
+    added, chosen = [], {"FEEDS": {str(feed): {"format": "jsonl"}}, "DOWNLOAD_DELAY": 0.04}
+    await run_spider(Interrupted, shop, tmp_path, **chosen, CLOSESPIDER_PAGECOUNT=14)
+    await run_spider(Interrupted, shop, tmp_path, **chosen)
+    found = names(read_jsonl(feed))
+    assert found == [*added, *sorted(set(found) - {"Added"})] and len(found) == len(added) + 15
+
+
+def test_a_round_that_follows_an_abandoned_one_leaves_a_whole_file(shop, tmp_path):
+    feeds = {"offers.json.gz": {"format": "json", "postprocessing": GZIP}}
+    arguments = member(shop, JOBDIR="job", FEEDS=feeds, DOWNLOAD_DELAY=0.005)
+    kill_after(70, shop, arguments, tmp_path)
+    finish([*arguments, "-a", "colour=red", *settings(RECRAWL_AFTER=0)], tmp_path)
+    assert names(json.loads(gzip.decompress((tmp_path / "offers.json.gz").read_bytes()))) == OFFERS
+
+
+@ensureDeferred
+async def test_a_second_round_replaces_or_appends_each_item_once(shop, tmp_path):
+    whole, appended = tmp_path / "whole.json", tmp_path / "appended.jsonl"
+    feeds = {str(whole): {"format": "json", "overwrite": True}, str(appended): {"format": "jsonl"}}
+    await run_spider("catalogue", shop, tmp_path, FEEDS=feeds)
+    products = names(read_jsonl(appended))
+    for limit in (8, 0):
+        again = {"RECRAWL_AFTER": 0, "CLOSESPIDER_PAGECOUNT": limit}
+        await run_spider("catalogue", shop, tmp_path, FEEDS=feeds, **again)
+        assert names(json.loads(whole.read_text())) == products
+    assert names(read_jsonl(appended)) == sorted(products * 2)
