@@ -141,7 +141,7 @@ class ScrapyFeed:
         if is_begun or (complete and not self._is_whole):
             await self._before_write()
             await close_feeds(self._exporter, self._spider)
-            await self._bookmark.after_write()
+            await self._bookmark.after_write(is_whole=True)
         stats = self._crawler.stats.get_stats()
         if any(name.startswith("feedexport/failed_count") for name in stats):
             raise CrawlerError("a feed could not be stored; its rows are in the job")
@@ -186,7 +186,7 @@ class ScrapyFeed:
                     log.exception("A feed cannot hold an item of %s", record.link.url)
                 if slot is not self._exporter.slots[0]:  # Its batch is full.
                     await wait_for_closing_feeds(self._exporter)
-                    await self._after_write()
+                    await self._bookmark.after_write(is_whole=True)
         await self._after_write()
 
     async def _before_write(self, record: Record | None = None) -> None:

@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 STDOUT = "-"
 _CHECKED_BYTES = 4096
+_COPIED_BYTES = 1024 * 1024
 
 
 @dataclass
@@ -27,22 +28,22 @@ class Progress:
     """When the round first opened the output. The times in its name come from this."""
     owed: dict[str, int] = field(default_factory=dict)
     """For each writer, the serial number from which a later run must write its visits again."""
-    is_closed: bool = True
-    """False while it may end in the middle of a document."""
+    is_closed: bool = False
 
 
 @dataclass
 class Part:
     """The bytes of a file that hold the owed rows."""
 
-    began_at: float = 0.0
-    """That of the `Progress` that wrote them."""
+    round: int = 0
     start: int = 0
     end: int = 0
     checksum: int = 0
     """Of the last bytes before `end`. It tells whether this is still the same file."""
     is_growing: bool = False
     """Whether a write has begun, so that what follows `end` may be ours too."""
+    is_whole: bool = False
+    """Whether the bytes end where a document does."""
 
 
 class Bookmark:
@@ -60,11 +61,9 @@ class Bookmark:
 
     async def open(self) -> None:
         self.progress = Progress(**await self._load(""))
-        # A document that an abandoned round left open is finished by the next.
-        self.is_resumed = self.progress.round == self._round or not self.progress.is_closed
-        self.progress.round = self._round
+        self.is_resumed = self.progress.round == self._round
         if not self.is_resumed:
-            self.progress.began_at = time.time()
+            self.progress.round, self.progress.began_at = self._round, time.time()
 
     def owes(self, record: Record) -> bool:
         visit, owed = record.visit, self.progress.owed
@@ -84,11 +83,8 @@ class Bookmark:
             self._path = path = Path(name).resolve()
             part = Part(**await self._load(path))
             if path.is_file() and _checksum(path, part.end) == part.checksum:
-                if part.is_growing:
-                    self._set_aside(path, part.end)
-                if part.began_at == self.progress.began_at and part.start < part.end:
-                    _remove_bytes(path, part.start, part.end)
-            self._part = Part(self.progress.began_at)
+                self._take_out(path, part)
+            self._part = Part(self._round)
 
     async def before_write(self, serial: int | None = None) -> None:
         """`serial` says which of this process's visits is the first that is not written yet."""
@@ -102,11 +98,11 @@ class Bookmark:
             self._part.is_growing = True
             await self.save()
 
-    async def after_write(self, *, is_for_good: bool = False) -> None:
+    async def after_write(self, *, is_whole: bool = False, is_for_good: bool = False) -> None:
         """Store the file's new end. Rows that are there `is_for_good` are never taken out."""
         if self._path and self._part.is_growing:
             self._measure(self._path)
-            self._part.is_growing = False
+            self._part.is_growing, self._part.is_whole = False, is_whole
             if is_for_good:
                 self._part.start = self._part.end
             await self.save()
@@ -130,6 +126,19 @@ class Bookmark:
                 _aside(path).unlink()
             else:
                 logger.warning("A kill cut a write short. What followed is in %s.", _aside(path))
+
+    def _take_out(self, path: Path, part: Part) -> None:
+        """An earlier round's part stays, unless it would spoil the file: it was never finished."""
+        is_to_go = part.start < part.end and (part.round == self._round or not part.is_whole)
+        if is_to_go and part.round != self._round:
+            logger.warning("What an unfinished round wrote is now in %s.", _aside(path))
+            with _aside(path).open("ab") as aside:
+                for offset in range(part.start, part.end, _COPIED_BYTES):
+                    aside.write(_read(path, offset, min(_COPIED_BYTES, part.end - offset)))
+        if part.is_growing:
+            self._set_aside(path, part.end)
+        if is_to_go:
+            _remove_bytes(path, part.start, part.end)
 
     def _set_aside(self, path: Path, end: int) -> None:
         """Move what follows `end` to a file beside it: not all of it need be ours."""

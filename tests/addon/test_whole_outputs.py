@@ -292,11 +292,11 @@ async def test_rows_that_another_writer_put_between_ours_stay(shop, tmp_path):
 
 
 def test_a_round_that_follows_an_abandoned_one_leaves_a_whole_file(shop, tmp_path):
-    feeds = {"offers.json.gz": {"format": "json", "postprocessing": GZIP}}
-    arguments = member(shop, JOBDIR="job", FEEDS=feeds, DOWNLOAD_DELAY=0.005)
+    arguments = [*member(shop, JOBDIR="job", DOWNLOAD_DELAY=0.01), "-o", "offers.json"]
     kill_after(70, shop, arguments, tmp_path)
     finish([*arguments, "-a", "colour=red", *settings(RECRAWL_AFTER=0)], tmp_path)
-    assert names(json.loads(gzip.decompress((tmp_path / "offers.json.gz").read_bytes()))) == OFFERS
+    assert names(json.loads((tmp_path / "offers.json").read_text())) == OFFERS
+    assert (tmp_path / "offers.json.cut").read_text().startswith("[")
 
 
 @ensureDeferred
