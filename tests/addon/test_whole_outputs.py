@@ -310,3 +310,26 @@ async def test_a_second_round_replaces_or_appends_each_item_once(shop, tmp_path)
         await run_spider("catalogue", shop, tmp_path, FEEDS=feeds, **again)
         assert names(json.loads(whole.read_text())) == products
     assert names(read_jsonl(appended)) == sorted(products * 2)
+
+
+def test_on_redis_a_worker_replays_the_items_of_the_dead_only(shop, tmp_path, redis_server):
+    """The first worker stays alive, but stopped, while the second joins and leaves."""
+    where = {"FRONTIER_URL": redis_server.url(), "FRONTIER_LEASE": 60, "DOWNLOAD_DELAY": 0.02}
+    arguments = member(shop, **where)
+
+    def replayed():
+        finish([*arguments, *settings(CLOSESPIDER_TIMEOUT=0.5), "-O", "all.json"], other)
+        stored = json.loads((other / "all.json").read_text())
+        return names(read_jsonl(other / "written.jsonl")), names(stored)
+
+    (other := tmp_path / "other").mkdir()
+    with start_scrapy(*arguments, cwd=tmp_path, env=in_project(), stderr=None) as first:
+        try:
+            wait_until(lambda: len(shop.log) >= 50, timeout=90)
+            first.send_signal(signal.SIGSTOP)
+            written, stored = replayed()
+            assert stored and not written
+        finally:
+            first.kill()
+    written, stored_later = replayed()
+    assert set(stored) <= set(written) <= set(stored_later)
