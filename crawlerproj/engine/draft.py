@@ -19,7 +19,7 @@ from crawlerproj.engine.messages import fetch_error_of
 from crawlerproj.engine.meta import DURATION
 from crawlerproj.engine.stored_items import StoredItem, put_items
 from crawlerproj.engine.stored_requests import Carrier
-from crawlerproj.frontier.model import Lease, Link, Outcome, Purpose, Visit
+from crawlerproj.frontier.model import Lease, Link, Outcome, PipelineInput, Purpose, Visit
 from crawlerproj.items import Links
 from crawlerproj.page.identity import Identity
 
@@ -70,7 +70,7 @@ class Draft:
     row: ScrapeResult | None = None
     """The spider's own account of the fetch, if it gave one."""
     items: list[StoredItem] = field(default_factory=list)
-    pipeline_inputs: list[str] = field(default_factory=list)
+    pipeline_inputs: list[PipelineInput] = field(default_factory=list)
     has_dropped_item: bool = False
     made_requests: bool = False
     counts: dict[str, int] = field(default_factory=dict)

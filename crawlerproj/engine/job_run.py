@@ -115,10 +115,9 @@ class JobRun:
         return record.visit if record else None
 
     def finished_in_round(self) -> Iterator[Record]:
-        """Yield the records that the round has fetched, and will not fetch again."""
+        """Yield what the round has fetched and will not fetch again, but for live workers'."""
         reader, current = self._reader, round_of(self._reader)
-        # Following the order of storing would not end while other workers go on.
-        for record in reader.records() if self._is_shared else stored_records(reader):
+        for record in self.delivery.without_colleagues(stored_records(reader)):
             if current.holds(record.visit) and record.state in (State.DONE, State.SKIPPED):
                 yield record
 
@@ -236,7 +235,8 @@ class JobRun:
         # Until a fresh round is cleared, its requests would pass for duplicates of the last one's.
         while not (must_queue or self.spec.is_built_in or revisits.is_queued(reader.notes())):
             await asyncio.sleep(_POLL_SECONDS)
-            is_oldest = reader.workers()[:1] == [run.worker]
+            alive = (worker for worker in reader.workers() if not worker.has_ended_here)
+            is_oldest = next(alive, None) == run.worker
             must_queue = is_oldest and not revisits.is_queued(reader.notes())
         if must_queue:
             await revisits.queue(self.frontier, reader)

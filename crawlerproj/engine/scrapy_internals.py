@@ -188,7 +188,7 @@ class JobEngine(ExecutionEngine):
         run = self.run
         outside = current_draft.set(START)  # So that the round's statistics leave it out.
         try:
-            await run.pipelines.replay(run.job.finished_in_round(), run.options.concurrent_items)
+            await run.pipelines.replay(run.job.finished_in_round())
             if run.login:
                 await run.login.begin(has_work=run.job.has_work)
         except Exception as error:
