@@ -5,6 +5,7 @@ import re
 from crawlerproj.core.urls import request_target
 
 LONGEST_PATTERN = 120
+TOKEN = re.compile(r"(?<![a-zA-Z\d])(?=[a-zA-Z]*+\d)(?=\d*+[a-zA-Z])[a-zA-Z\d]{16,}+")
 
 _VARYING_SEGMENT = re.compile(r"[^/]*\d[^/]*")
 _RETURN_ADDRESS = re.compile(

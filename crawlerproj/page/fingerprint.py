@@ -1,4 +1,4 @@
-"""What is kept of a page's text in order to find and confirm its near-duplicates."""
+"""What is kept of a page in order to find and confirm its near-duplicates."""
 
 import re
 import zlib
@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from crawlerproj.core.parser import Outline
 from crawlerproj.page.dates import without_incidental_dates
+from crawlerproj.page.phrases import shown_files
 
 SIMHASH_BITS = 320
 MIN_SIMILARITY = 0.9
@@ -32,8 +33,16 @@ class Fingerprint:
     """A sketch of all the text."""
     prose: bytes
     """A sketch of the text outside links. It tells pages apart whose text is mostly one menu."""
+    heading: int
+    """A hash of the first heading."""
+    files: bytes
+    """The hashes of what the page shows or offers."""
 
-    def resembles(self, text: bytes, prose: bytes) -> bool:
+    def resembles(self, text: bytes, prose: bytes, heading: int, files: bytes) -> bool:
+        ours, theirs = set(array("I", self.files)), set(array("I", files))
+        # One page may have a banner more, but not one picture in place of another.
+        if heading != self.heading or (ours - theirs and theirs - ours):
+            return False
         return min(_similarity(self.text, text), _similarity(self.prose, prose)) >= MIN_SIMILARITY
 
 
@@ -45,15 +54,22 @@ def fingerprint(outline: Outline) -> Fingerprint | None:
     if len(text) < _MIN_SHINGLES:
         return None
     prose = _shingles(outline.text(with_links=False))
-    return Fingerprint(_simhash(text), _sketch(text), _sketch(prose))
+    heading = zlib.crc32(b" ".join(_words(outline.first_heading or "")))
+    files = array("I", [zlib.crc32(each.encode(errors="replace")) for each in shown_files(outline)])
+    return Fingerprint(_simhash(text), _sketch(text), _sketch(prose), heading, files.tobytes())
 
 
 def _shingles(text: str) -> set[bytes]:
-    """Give each pair of neighbouring words. Splitting bytes is faster than matching each word."""
+    """Give each pair of neighbouring words."""
+    return set(map(b" ".join, pairwise(_words(text))))
+
+
+def _words(text: str) -> list[bytes]:
+    """Split a text into words. Splitting bytes is faster than matching each word."""
     text = without_incidental_dates(" ".join(text.lower().split()))
     if not text.isascii():
         text = " ".join(_UNSPACED_WORD.split(_MARKS_BEYOND_ASCII.sub(" ", text)))
-    return set(map(b" ".join, pairwise(text.encode().translate(_MARKS_AS_SPACES).split())))
+    return text.encode().translate(_MARKS_AS_SPACES).split()
 
 
 def _simhash(shingles: Collection[bytes]) -> int:

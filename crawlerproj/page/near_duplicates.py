@@ -24,7 +24,7 @@ class NearDuplicateIndex:
         self._db.executescript("""
             PRAGMA journal_mode = OFF;
             PRAGMA cache_size = -32000;
-            CREATE TABLE pages (id INTEGER PRIMARY KEY, url TEXT, text BLOB, prose BLOB);
+            CREATE TABLE pages (id INTEGER PRIMARY KEY, url TEXT, text, prose, heading, files);
             CREATE TABLE bands (band INTEGER, page INTEGER, PRIMARY KEY (band, page)) WITHOUT ROWID;
         """)
         self.comparisons = 0
@@ -34,7 +34,7 @@ class NearDuplicateIndex:
 
         A match is not added, so a chain of small changes never joins two different pages.
         """
-        bands = _bands(page.simhash)
+        bands = _bands(page)
         shared: Counter[tuple[int]] = Counter()
         for band in bands:
             shared.update(
@@ -45,12 +45,13 @@ class NearDuplicateIndex:
             )
         for candidate, _ in shared.most_common(_CANDIDATES):
             self.comparisons += 1
-            query = "SELECT url, text, prose FROM pages WHERE id = ?"
-            match, text, prose = self._db.execute(query, candidate).fetchone()
-            if page.resembles(text, prose):
+            query = "SELECT url, text, prose, heading, files FROM pages WHERE id = ?"
+            match, *marks = self._db.execute(query, candidate).fetchone()
+            if page.resembles(*marks):
                 return str(match)
         added = self._db.execute(
-            "INSERT INTO pages VALUES (NULL, ?, ?, ?)", (url, page.text, page.prose)
+            "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?)",
+            (url, page.text, page.prose, page.heading, page.files),
         ).lastrowid
         self._db.executemany("INSERT INTO bands VALUES (?, ?)", [(band, added) for band in bands])
         return None
@@ -59,7 +60,8 @@ class NearDuplicateIndex:
         self._db.close()
 
 
-def _bands(simhash: int) -> list[int]:
-    """Each band's bits, after its place in the hash."""
-    mask = (1 << _BAND_BITS) - 1
-    return [at << _BAND_BITS | simhash >> at & mask for at in range(0, SIMHASH_BITS, _BAND_BITS)]
+def _bands(page: Fingerprint) -> list[int]:
+    """Each band's bits, after its place in the hash. Pages with other headings share none."""
+    simhash, mask = page.simhash, (1 << _BAND_BITS) - 1
+    bands = (at << _BAND_BITS | simhash >> at & mask for at in range(0, SIMHASH_BITS, _BAND_BITS))
+    return [band << 32 | page.heading for band in bands]

@@ -39,12 +39,18 @@ class Discovery:
 
     def checks_for_traps(self, link: Link) -> bool:
         """Decide whether the link's page is one that trap detection looks at."""
-        return self._scope.traps is not None and self._scope.traps.wants_phrases(link)
+        traps = self._scope.traps
+        return traps is not None and (self._is_start(link) or traps.wants_phrases(link))
+
+    def _is_start(self, link: Link) -> bool:
+        return not link.depth and bool(self._start_host)
 
     async def examine(self, page: Page, *, for_traps: bool) -> None:
         """Note in the page what speaks against its links."""
         traps, domain_hosts = self._scope.traps, self._scope.domain_hosts
-        if traps and for_traps:
+        if traps and self._is_start(page.link):
+            await traps.note_start(page)
+        elif traps and for_traps:
             page.is_stale = traps.is_stale(page)
         if domain_hosts and (hosts := self._other_hosts(page)):
             # Before they are queued, or each would be asked for its robots.txt.

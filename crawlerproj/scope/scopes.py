@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from crawlerproj.core.canonical import former_canonical
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.urls import hostname, repair, request_target, resolve
-from crawlerproj.frontier.keys import entry_key, page_key
+from crawlerproj.frontier.keys import digest, entry_key, page_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
+from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.scope.actions import ACTION, is_action
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS, DomainHosts
 from crawlerproj.scope.filters import NOT_WITHIN, OFFSITE, UrlFilter, www_twin
@@ -28,6 +30,8 @@ class Scope:
     limits: Limits = field(default_factory=Limits)
     url_filter: UrlFilter = field(default_factory=UrlFilter)
     is_logged_in: bool = False
+    reader: JobReader | None = None
+    """The job's records, while a crawl runs."""
 
     def open(self, values: NamedValues, stored_rules: str) -> None:
         """Take up what earlier runs left. A job that was logged in may still be, by its cookies."""
@@ -44,7 +48,13 @@ class Scope:
 
     def key(self, url: str) -> bytes:
         """Return the key under which a plain link to this URL is stored."""
-        return page_key(url)
+        key = page_key(url)
+        if self.reader and (former := former_canonical(url)):
+            # A page that an older release stored keeps its key, or it would get a second row.
+            record = self.reader.record(hostname(url), digest(former))
+            if record and page_key(record.link.url) == key:
+                return record.link.key
+        return key
 
     def covers_host(self, host: str, source_host: str) -> bool:
         """Say whether a link on `source_host` may lead to `host`."""

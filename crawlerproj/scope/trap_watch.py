@@ -10,6 +10,7 @@ from crawlerproj.core.reply import Reply
 from crawlerproj.core.url_families import family_of
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
+from crawlerproj.page.phrases import NOT_FOR_ROBOTS, options_of
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.traps import TRAP, HostTraps, SeenPhrases, suspect_priority
 
@@ -72,7 +73,7 @@ class TrapWatch:
             await self._load(link.host)
         self._hosts.move_to_end(link.host)
         suspect = link.priority < 0 and link.url not in self._cleared
-        cuts = not is_revisit and self._hosts[link.host].traps.cuts(link.url, suspect=suspect)
+        cuts = not is_revisit and self._hosts[link.host].traps.cuts(link, suspect=suspect)
         return TRAP if cuts else None
 
     def wants_phrases(self, link: Link) -> bool:
@@ -88,13 +89,24 @@ class TrapWatch:
         if phrases is None or (host := self._hosts.get(link.host)) is None:
             return False
         is_new = self._seen.add(phrases)
-        host.sampler(link.url).note(is_new=is_new)
-        is_copy = host.traps.note_alias(link.url, phrases, page.follow)
+        # A wiki's histories and logs offer ever more ways to combine the same few options.
+        is_view = host.traps.start_is_indexed and NOT_FOR_ROBOTS in phrases and "&" in link.url
+        if is_view:
+            is_new &= self._seen.add(options_of(link.url))
+        host.sampler(link.url).note(is_new=is_new and not is_view)
+        is_copy = host.traps.note_alias(link, phrases, page.follow)
         if link.priority < 0:
             is_new = host.traps.note_suspect(link.url, link.referrer or link.url, is_new=is_new)
         if is_copy or link.priority < 0:
-            self._values.set(f"traps:{link.host}", host.traps.to_json())
-        return not is_new
+            self._store(link.host)
+        return is_view or not is_new
+
+    async def note_start(self, page: Page) -> None:
+        """Take in the start page, whose phrases have been read."""
+        if page.content and page.document and NOT_FOR_ROBOTS not in (page.content.phrases or ()):
+            await self._load(host := page.link.host)
+            self._hosts[host].traps.start_is_indexed = True
+            self._store(host)
 
     def suspect(self, links: Iterable[Link], source: Link) -> None:
         if len(self._suspects) >= _SUSPECTS_IN_MEMORY:
@@ -110,6 +122,9 @@ class TrapWatch:
     def vouch_for(self, urls: Iterable[str]) -> None:
         if self._suspects:
             self._cleared |= self._suspects.intersection(urls)
+
+    def _store(self, host: str) -> None:
+        self._values.set(f"traps:{host}", self._hosts[host].traps.to_json())
 
     async def _load(self, host: str) -> None:
         stored = (await self._values.get([name := f"traps:{host}"])).get(name)

@@ -1,25 +1,31 @@
 """Ending the parts of a site that make up URLs without end.
 
 A page is *stale* if it says nothing that its host has not said before. A link on a stale page is a
-*suspect*. Two rules cut links:
+*suspect*. A trap makes its own new links, which a finite list never does. Two rules cut links:
 
-- A family of URLs whose suspects have long been stale, and have led to nothing new, loses its
-  other suspects. A link on a page with something new is never cut this way, however dull its own
-  page is: a finite amount of content can vouch for only so many.
-- URLs that differ only in a token or a return address, and keep giving one page, are all cut.
+- A family of URLs is *spent* once its suspects have long been stale, and have led to nothing new.
+  A suspect is cut if it leads from a spent family to a spent family, which may be the same.
+- *Aliases* are URLs that differ only in a token or a return address. They are cut if they keep
+  giving one page, unless a page lists them.
 """
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import TypeVar
 
 from rbloom import Bloom
 from xxhash import xxh3_64_intdigest
 
-from crawlerproj.core.url_families import LONGEST_PATTERN, family_of, without_return_addresses
+from crawlerproj.core.url_families import (
+    LONGEST_PATTERN,
+    TOKEN,
+    family_of,
+    without_return_addresses,
+)
 from crawlerproj.core.urls import request_target
+from crawlerproj.frontier.model import Link
 
 TRAP = "looks like a trap"
 
@@ -41,7 +47,6 @@ _ENTRIES_A_HOST = 128
 _PHRASES_A_GENERATION = 1_000_000
 
 _NUMBER = re.compile(r"\d+")
-_TOKEN = re.compile(r"(?<![a-zA-Z\d])(?=[a-zA-Z]*+\d)(?=\d*+[a-zA-Z])[a-zA-Z\d]{16,}+")
 _Entry = TypeVar("_Entry")
 
 
@@ -61,8 +66,13 @@ def alias_pattern(url: str) -> str | None:
     return masked if masked != target and len(masked) <= LONGEST_PATTERN else None
 
 
+def _family_name(url: str) -> str:
+    """Name the URL's family. Things with a long id are not of one kind with the lists of them."""
+    return family_of(url) + (" with a token" if TOKEN.search(request_target(url)) else "")
+
+
 def _masked(text: str) -> str:
-    return _TOKEN.sub("*", without_return_addresses(text))
+    return TOKEN.sub("*", without_return_addresses(text))
 
 
 class SeenPhrases:
@@ -97,6 +107,10 @@ class _Aliases:
     page: int = 0
     copies: int = 0
     versions: int = 0
+    found_on: str = ""
+    """The page that linked to the last of them."""
+    is_listed: bool = False
+    """Whether one page links to several of them, and so takes them for different pages."""
 
 
 @dataclass(slots=True)
@@ -107,21 +121,38 @@ class HostTraps:
     aliases: dict[str, _Aliases] = field(default_factory=dict)
     stale_in_a_row: int = 0
     copies: int = 0
+    start_is_indexed: bool = False
+    """Whether the start page welcomes robots. If not, a page that turns them away is no sign."""
     relearning: int = 0
     """Phrases are not stored, so this many pages after a resume prove nothing by seeming new."""
 
-    def cuts(self, url: str, *, suspect: bool) -> bool:
-        if self.copies and (aliases := self.aliases.get(alias_pattern(url) or "")):
-            enough = _FEW_COPIES if self.copies >= _WASTED_COPIES else _COPIES
-            if aliases.copies >= enough and aliases.versions <= _MOST_VERSIONS:
-                return True
-        if not (suspect and (family := self.families.get(family_of(url)))):
+    def cuts(self, link: Link, *, suspect: bool) -> bool:
+        # What the start page or a sitemap names is a finite list.
+        if link.depth > 1 and self.copies and self._is_alias(link.url):
+            return True
+        if not (suspect and self._is_spent(link.url)):
             return False
-        least = _SHORT_PATIENCE if self.stale_in_a_row >= _WASTED_SUSPECTS else _PATIENCE
+        # A redirect's referrer is no page, so it is never spent.
+        return bool(link.chain) or self._is_wasteful or self._is_spent(link.referrer or link.url)
+
+    @property
+    def _is_wasteful(self) -> bool:
+        return self.stale_in_a_row >= _WASTED_SUSPECTS
+
+    def _is_spent(self, url: str) -> bool:
+        family = self.families.get(_family_name(url), _Family())
+        least = _SHORT_PATIENCE if self._is_wasteful else _PATIENCE
         return family.stale_in_a_row >= min(least + _EARNED_PATIENCE * family.finds, _MOST_PATIENCE)
 
+    def _is_alias(self, url: str) -> bool:
+        aliases = self.aliases.get(alias_pattern(url) or "")
+        if aliases is None or aliases.is_listed:
+            return False
+        enough = _FEW_COPIES if self.copies >= _WASTED_COPIES else _COPIES
+        return aliases.copies >= enough and aliases.versions <= _MOST_VERSIONS
+
     def note_path(self, url: str, referrer: str) -> _Family:
-        name, source = family_of(url), family_of(referrer)
+        name, source = _family_name(url), _family_name(referrer)
         family = _entry(self.families, name, _Family())
         if source != name:
             family.found_on = source
@@ -129,7 +160,7 @@ class HostTraps:
 
     def note_suspect(self, url: str, referrer: str, *, is_new: bool) -> bool:
         """Take in the page of a suspect link. Returns whether it counts as new."""
-        name, source = family_of(url), family_of(referrer)
+        name, source = _family_name(url), _family_name(referrer)
         family = self.note_path(url, referrer)
         if self.relearning:
             self.relearning -= 1
@@ -137,8 +168,12 @@ class HostTraps:
                 return False
         if not is_new:
             family.stale_in_a_row += 1
-            self.stale_in_a_row += 1
+            # The entries of a list are no waste, unless stale pages of another kind led to it.
+            if source == name or self.families.get(source, _Family()).found_on:
+                self.stale_in_a_row += 1
             return False
+        if aliases := self.aliases.get(alias_pattern(referrer) or ""):
+            aliases.versions += 1  # It only looked like a copy.
         # An archive's months and days say nothing themselves, but they are the way to its posts.
         self.stale_in_a_row, credited = 0, [name]
         while source and source not in credited and len(credited) < _GENERATIONS_CREDITED:
@@ -149,15 +184,24 @@ class HostTraps:
             family.stale_in_a_row, family.finds = 0, family.finds + 1
         return True
 
-    def note_alias(self, url: str, phrases: Collection[int], links: Iterable[str]) -> bool:
-        """Take in any page. Returns whether it is a copy of the last one with its alias pattern."""
-        if (pattern := alias_pattern(url)) is None:
+    def note_alias(self, link: Link, phrases: Collection[int], links: Sequence[str]) -> bool:
+        """Take in any page. Returns whether it counts as a copy of the last one of its pattern."""
+        if (pattern := alias_pattern(link.url)) is None:
             return False
         aliases = _entry(self.aliases, pattern, _Aliases())
+        aliases.is_listed |= link.referrer == aliases.found_on
+        aliases.found_on = link.referrer or ""
         targets = "\n".join(sorted(set(_masked("\n".join(links)).split("\n"))))
         page = xxh3_64_intdigest(targets.encode(errors="replace"), sum(phrases) % 2**64)
         if page != aliases.page:
             aliases.page, aliases.copies, aliases.versions = page, 0, aliases.versions + 1
+            return False
+        # A return address never chooses a page. A token may, unless its page makes more like it.
+        others = (each for each in links if each != link.url)
+        if aliases.is_listed or (
+            TOKEN.search(without_return_addresses(link.url))
+            and pattern not in map(alias_pattern, others)
+        ):
             return False
         aliases.copies += 1
         self.copies += 1
@@ -166,18 +210,22 @@ class HostTraps:
     def to_json(self) -> str:
         families = {name: astuple(each) for name, each in self.families.items()}
         aliases = {name: astuple(each) for name, each in self.aliases.items()}
-        return json.dumps([families, aliases, self.stale_in_a_row, self.copies])
+        return json.dumps(
+            [families, aliases, self.stale_in_a_row, self.copies, self.start_is_indexed]
+        )
 
     @classmethod
     def from_json(cls, text: str) -> "HostTraps":
-        families, aliases, stale_in_a_row, copies = json.loads(text)
-        return cls(
+        families, aliases, *others = json.loads(text)
+        if len(others) == 2:  # Job format 2 counted a list's entries as copies.
+            aliases, others = {}, [0, 0]
+        traps = cls(
             {name: _Family(*each) for name, each in families.items()},
             {name: _Aliases(*each) for name, each in aliases.items()},
-            stale_in_a_row,
-            copies,
-            relearning=_PAGES_TO_RELEARN,
+            *others,
         )
+        traps.relearning = _PAGES_TO_RELEARN
+        return traps
 
 
 def _entry(table: dict[str, _Entry], name: str, default: _Entry) -> _Entry:

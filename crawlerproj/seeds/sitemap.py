@@ -15,9 +15,9 @@ from html import unescape
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.urls import origin, request_target, resolve, without_fragment
 
-# Both limits are those of the Sitemaps protocol.
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024
-MAX_SITEMAP_ENTRIES = 50_000
+MAX_SITEMAP_ENTRIES = 500_000
+"""Ten times what the Sitemaps protocol allows, which real sites do exceed."""
 NEVER_CHANGES_SECONDS = 30 * 24 * 3600
 """For this long after a fetch, a page with changefreq=never is not fetched again."""
 

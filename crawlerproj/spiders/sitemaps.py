@@ -8,12 +8,13 @@ from contextlib import suppress
 from crawlerproj.core.failures import FetchError, parse_errors, timeout_error
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import hostname, origin, request_target
+from crawlerproj.frontier.jobs import find, redirect_targets
 from crawlerproj.frontier.keys import sitemap_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.items import Links
 from crawlerproj.job.spec import JobSpec
-from crawlerproj.scope.filters import OFFSITE
+from crawlerproj.scope.filters import OFFSITE, www_twin
 from crawlerproj.seeds.sitemap import (
     MAX_SITEMAP_BYTES,
     Sitemap,
@@ -136,9 +137,15 @@ class Sitemaps:
     def _entries(self, source: Link, sitemap: Sitemap) -> Iterator[Link]:
         scope, taken, refusal = self._scope, 0, None
         is_elsewhere = not scope.covers_host(source.host, source.host)
+        home = self._home() or source.host
+        twin = www_twin(home)
+        takes_twin = self._spec.start_url and not scope.covers_host(twin, home)
         for url in (page.url for page in sitemap.pages):
-            host = hostname(url)
-            refusal = scope.link_refusal(url, host, 1, host if is_elsewhere else source.host)
+            if (host := hostname(url)) == twin and takes_twin:
+                # Many sitemaps spell the site's name the other way, and leave it to a redirect.
+                url, host = url.replace(twin, home, 1), home
+            is_trusted = is_elsewhere or host == home
+            refusal = scope.link_refusal(url, host, 1, host if is_trusted else source.host)
             taken += refusal is None
             yield Link(scope.key(url), url, host, 1, source.url, refusal=refusal)
         if taken:
@@ -146,6 +153,14 @@ class Sitemaps:
         elif sitemap.pages:
             self.note_miss(source, f"{_NOT_IN_SCOPE}: {sitemap.pages[-1].url}, for one, {refusal}")
         yield from self._sitemaps(source, sitemap.sitemaps)
+
+    def _home(self) -> str | None:
+        """Return the host on which the start URL's redirects end, once it has been fetched."""
+        reader, url = self._scope.reader, self._spec.start_url
+        start = find(reader, url) if reader and url else None
+        if not (reader and start and start.visit):
+            return None
+        return [start, *redirect_targets(reader, start.visit)][-1].link.host
 
     def _sitemaps(self, source: Link, urls: Iterable[str]) -> list[Link]:
         depth = source.depth + 1 if source.is_sitemap else 0
