@@ -17,17 +17,17 @@ _TRACKING = (
     r"|ttclid|yclid|li_fat_id|mc_[ce]id|_hsenc|_hsmi|__hs(?:tc|sc|fp)|mkt_tok"
 )
 _SESSION = r"jsessionid|phpsessid|aspsessionid[a-z]*"
-_COLDFUSION = re.compile(r"cf(?:id|token)(?:=[^;]*)?", re.IGNORECASE)
+_COLDFUSION = re.compile(r"cf(id|token)(?:=[^;]*)?", re.IGNORECASE)
 """Together they are a session, whatever their values."""
 # These names also number the sessions of a conference or a parliament. So the value must look
 # random, and be neither a UUID nor a 24-digit database id.
 _OPAQUE_SESSION = r"(?:session_?id|sessid)=(?=\d*[a-z])(?=[a-z]*\d)[a-z\d]{26,}"
-# These name a session more often, so any long value that is no number will do, and so will none.
-_LIKELY_SESSION = r"(?:cfid|cftoken|oscsid|zenid)(?:=|=(?=\d*[a-z])[a-z\d]{22,})?"
+# These name a session more often, so any long value that is no number will do.
+_SHOP_SESSION = r"(?:oscsid|zenid)=(?=\d*[a-z])[a-z\d]{22,}"
 _NOISE = re.compile(
-    rf"(?:{_TRACKING}|{_SESSION})(?:=[^;]*)?|{_OPAQUE_SESSION}|{_LIKELY_SESSION}", re.IGNORECASE
+    rf"(?:{_TRACKING}|{_SESSION})(?:=[^;]*)?|{_OPAQUE_SESSION}|{_SHOP_SESSION}", re.IGNORECASE
 )
-_FORMER_NOISE = re.compile(r"(?<=[?&])(?:cfid|cftoken|oscsid|zenid)=[^;&]*(?![^&])", re.IGNORECASE)
+_FORMER_NOISE = re.compile(r"(?i)(?<=[?&])(?:cfid|cftoken|oscsid|zenid)(?:=[^;&]*)?(?![^&])")
 # Java's ";jsessionid=..." after a segment, and ASP.NET's "/(S(...))" before the path.
 _SESSION_IN_PATH = re.compile(r"(?i:;jsessionid=[^/;]*)|^(?:/\(S\([a-z0-5]{24}\)\))+(?=/)")
 
@@ -57,7 +57,7 @@ def _rewrite(url: str) -> str:
     path, _, query = without_fragment(parsed)[len(root) :].partition("?")
     path, sessions = _SESSION_IN_PATH.subn("", _normalize_escapes(path))
     parameters = [_normalize_escapes(parameter) for parameter in query.split("&") if parameter]
-    if {"cfid", "cftoken"} <= {parameter.partition("=")[0].lower() for parameter in parameters}:
+    if len({found[1].lower() for found in map(_COLDFUSION.fullmatch, parameters) if found}) == 2:
         parameters = [each for each in parameters if not _COLDFUSION.fullmatch(each)]
     # By name alone: the order of one name's values can matter.
     kept = sorted(

@@ -165,6 +165,7 @@ class JobRun:
         self._notes = notes = self._reader.notes()
         again = self.options.recrawl_after == 0
         self._round_arguments = check_arguments(self.arguments, notes, run.number, again=again)
+        self.spec.scope.reader = self._reader
         self.spec.scope.open(self.values, notes.get(RULES_NOTE, ""))
         send = self.crawler.signals.send_catch_log_async
         await send(signals.job_opened, job=self.location, notes=notes)

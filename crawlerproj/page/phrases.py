@@ -15,15 +15,14 @@ from crawlerproj.core.url_families import TOKEN, family_of, without_return_addre
 from crawlerproj.core.urls import hostname, request_target
 from crawlerproj.page.dates import without_dates
 
-NOT_FOR_ROBOTS = 0
-"""The phrase of a page that says both noindex and nofollow."""
-
 _MAX_CHARACTERS = 4_000_000
-_FILE = re.compile(
-    r"\.(?:pdf|epub|rtf|(?:doc|xls|ppt)x?|od[tsp]|csv|txt|zip|[gx]z|tgz|bz2|7z|rar|iso|exe|msi|dmg"
-    r"|deb|rpm|apk|jar|whl|mp[34]|m4a|ogg|wav|flac|mov|webm|jpe?g|png|gif|webp|avif|svg|tiff?)$",
+_EXTENSION = re.compile(
+    r"\.(?![psx]?html?\b|php|as[hp]x?\b|jsp|cfm|cgi|pl\b|do\b|ics\b|rss\b|atom\b|xml\b)"
+    r"(\d?[a-z][a-z\d]{0,3})(?:\?.*)?\n",
     re.IGNORECASE,
 )
+"""Of a file, and not of a page or a feed."""
+_TOKEN_BEFORE_NAME = re.compile(rf"{TOKEN.pattern}(?=[/&])")
 _CACHE_BUSTER = re.compile(r"(?<=[?&;=])1\d{9}(?:\d{3})?\b")
 _DATED_URL = re.compile(r"(?<!\d)\d{4}[-/][01]?\d(?!\d)|(?:year|date|month)=|[?&]y=\d{4}")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
@@ -41,7 +40,9 @@ _SEPARATORS = bytes.maketrans(b",;:|" + _MARKS, b"\n" * 4 + b" " * len(_MARKS))
 
 def phrases_of(outline: Outline, url: str) -> frozenset[int]:
     """Give a number for each phrase and each file shown or offered. No two hosts share any."""
-    said = "\n".join([outline.text(), *outline.json_scripts])[:_MAX_CHARACTERS].lower()
+    # A file's address is read as text, since a trap may offer each of its pages as a file.
+    files = [_TOKEN_BEFORE_NAME.sub("", file) for file in _offered_files(outline)]
+    said = "\n".join([outline.text(), *outline.json_scripts, *files])[:_MAX_CHARACTERS].lower()
     target = _ESCAPED_ADDRESS.sub(" ", unquote_plus(request_target(url)).lower())
     # The costly patterns see only the few texts that have a number in them.
     texts = set(said.replace("\xa0", " ").split("\n"))
@@ -51,13 +52,8 @@ def phrases_of(outline: Outline, url: str) -> frozenset[int]:
     address, place = {*_separated(target).split(), b"amp"}, family_of(url).encode()
     # Where a login leads back to says nothing about the login page.
     telling = set(_separated(unquote_plus(without_return_addresses(url)).lower()).split())
-    embedded = {each.href for each in outline.references if _is_shown(each)}
-    pictures = embedded.union(outline.lazy_sources)
+    pictures = {*(each.href for each in _embedded(outline)), *outline.lazy_sources}
     found = {_CACHE_BUSTER.sub("", each).encode(errors="replace") for each in pictures}
-    for file in offered_files(outline):
-        # A folder may be a session's, and a calendar may offer each of its days as a file.
-        folder, _, name = file.rpartition("/")
-        found.add(without_dates(f"{TOKEN.sub('', folder)}/{name}").encode(errors="replace"))
     for phrase in set(_separated(text).splitlines()):
         words = phrase.split()
         if not address.isdisjoint(words):
@@ -65,39 +61,34 @@ def phrases_of(outline: Outline, url: str) -> frozenset[int]:
             words = [word for word in words if word not in address]
         found.add(b" ".join(words))
     seed = xxh3_64_intdigest(hostname(url).encode())
-    phrases = [xxh3_64_intdigest(each, seed) for each in found]
-    robots = " ".join(content.lower() for name, content in outline.meta if name == "robots")
-    if "noindex" in robots and "nofollow" in robots:
-        phrases.append(NOT_FOR_ROBOTS)
-    return frozenset(phrases)
-
-
-def options_of(url: str) -> list[int]:
-    """Give a number for each parameter of the URL's query. No two paths share any."""
-    place, _, query = url.partition("?")
-    return [xxh3_64_intdigest(f"{place}?{each}".encode()) for each in query.split("&")]
-
-
-def offered_files(outline: Outline) -> set[str]:
-    """Return the paths of the documents, archives and media that a page links to."""
-    paths = (each.href.partition("?")[0] for each in outline.references if each.kind == "link")
-    return {path for path in paths if _FILE.search(path[-6:])}
+    return frozenset([xxh3_64_intdigest(each, seed) for each in found])
 
 
 def shown_files(outline: Outline) -> set[str]:
     """Return what a page shows or offers, without the queries that only defeat a cache."""
-    shown = (each for each in outline.references if _is_shown(each))
-    hrefs = [each.href for each in shown if each.kind not in ("script", "stylesheet", "font")]
-    files = offered_files(outline)
-    for href in [*hrefs, *outline.lazy_sources]:
-        path = href.partition("?")[0]
-        files.add(path if _FILE.search(path[-6:]) else _CACHE_BUSTER.sub("", href))
-    return files
+    hrefs = [each.href for each in _embedded(outline) if each.kind not in ("script", "font")]
+    files = _offered_files(outline)
+    for href in {*hrefs, *outline.lazy_sources}:
+        files.update(_files_among([href]) or [_CACHE_BUSTER.sub("", href)])
+    # The same file is "logo.png" on one page and "../logo.png" on another.
+    return {file.lstrip("./") for file in files}
 
 
-def _is_shown(reference: Reference) -> bool:
-    """What a <link> names is not: each page of a trap may have a feed of its own."""
-    return reference.kind not in ("link", "refresh") and not reference.rel
+def _offered_files(outline: Outline) -> set[str]:
+    return _files_among([each.href for each in outline.references if each.kind == "link"])
+
+
+def _files_among(hrefs: list[str]) -> set[str]:
+    """Return those that name a file, up to its name. One search of them all is the quickest."""
+    lines = "\n".join([*hrefs, ""])
+    ends = (found.end(1) for found in _EXTENSION.finditer(lines))
+    return {lines[lines.rfind("\n", 0, end) + 1 : end] for end in ends}
+
+
+def _embedded(outline: Outline) -> list[Reference]:
+    """Leave out what a <link> names: each page of a trap may have a feed of its own."""
+    references = outline.references
+    return [each for each in references if each.kind not in ("link", "refresh") and not each.rel]
 
 
 def _without_passing_numbers(text: str, target: str) -> str:

@@ -39,19 +39,15 @@ class Discovery:
 
     def checks_for_traps(self, link: Link) -> bool:
         """Decide whether the link's page is one that trap detection looks at."""
-        traps = self._scope.traps
-        return traps is not None and (self._is_start(link) or traps.wants_phrases(link))
-
-    def _is_start(self, link: Link) -> bool:
-        return not link.depth and bool(self._start_host)
+        return self._scope.traps is not None and self._scope.traps.wants_phrases(link)
 
     async def examine(self, page: Page, *, for_traps: bool) -> None:
         """Note in the page what speaks against its links."""
         traps, domain_hosts = self._scope.traps, self._scope.domain_hosts
-        if traps and self._is_start(page.link):
+        if traps and self._start_host and not page.link.depth:
             await traps.note_start(page)
-        elif traps and for_traps:
-            page.is_stale = traps.is_stale(page)
+        elif traps:
+            page.is_stale = traps.is_stale(page, has_phrases=for_traps)
         if domain_hosts and (hosts := self._other_hosts(page)):
             # Before they are queued, or each would be asked for its robots.txt.
             page.surplus_hosts = await domain_hosts.refused_among(hosts)
@@ -62,8 +58,8 @@ class Discovery:
         assets = self._assets(source, page.assets) if page.assets else []
         if source.purpose is Purpose.ASSET and not self._is_also_a_page(source):
             return assets
-        if self._scope.traps and not page.is_stale:
-            self._scope.traps.vouch_for(page.follow)
+        if not page.is_stale:
+            self._scope.vouch_for(page.follow)
         if len(page.follow) <= _LINKS_AT_A_TIME:
             return assets + self._follow(page, page.follow)
         return chain(assets, self._many_pages(page))

@@ -83,6 +83,9 @@ class Scope:
         """Judge a link whose turn has come, also by what the crawl has learnt in the meantime."""
         return self.refusal(link)
 
+    def vouch_for(self, urls: Iterable[str]) -> None:
+        """Take in URLs that a sitemap or a page with something new lists. They are no trap's."""
+
     def waits_for(self, link: Link) -> bool:
         """Say whether the link stays queued while its host is down, rather than failing."""
         return True
@@ -181,6 +184,10 @@ class WebScope(Scope):
         if hosts and await hosts.refused_among([link.host]):
             return TOO_MANY_HOSTS
         return await self.traps.refusal(link, is_revisit=is_revisit) if self.traps else None
+
+    def vouch_for(self, urls: Iterable[str]) -> None:
+        if self.traps:
+            self.traps.vouch_for(urls)
 
     def _denial(self, url: str) -> str | None:
         """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""

@@ -1,5 +1,6 @@
 """Applying the rules of `scope.traps` to a crawl, and keeping what they learn with the job."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,7 +11,6 @@ from crawlerproj.core.reply import Reply
 from crawlerproj.core.url_families import family_of
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
-from crawlerproj.page.phrases import NOT_FOR_ROBOTS, options_of
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.traps import TRAP, HostTraps, SeenPhrases, suspect_priority
 
@@ -18,7 +18,9 @@ _HOSTS_IN_MEMORY = 5000
 _SUSPECTS_IN_MEMORY = 50_000
 _FIRST_GAP, _FIRST_GAP_IN_QUERIES, _WIDEST_GAP = 16, 2, 64
 _GAPS_A_HOST = 64
-_VIEWS = ("calendar", "rss", "atom", "/xml")
+_HEAD_BYTES = 32 * 1024
+_ROBOTS_TAG = re.compile(rb"<meta(?=[^<>]*name=.?robots)(?=[^<>]*noindex)[^<>]*nofollow")
+_FEEDS = ("calendar", "rss", "atom", "/xml")
 """Media types in which a site offers its pages once more. They are neither new nor stale."""
 
 
@@ -80,32 +82,31 @@ class TrapWatch:
         host = self._hosts.get(link.host) if link.purpose is Purpose.PAGE else None
         return host is not None and (link.priority < 0 or host.sampler(link.url).is_due(link.url))
 
-    def is_stale(self, page: Page) -> bool:
-        """Take in a page that `wants_phrases` chose, and say whether it has nothing new."""
-        if page.content is None:
-            return False
+    def is_stale(self, page: Page, *, has_phrases: bool) -> bool:
+        """Take in a page, and say whether its links are suspects."""
         link = page.link
-        phrases = page.content.phrases if page.document else _as_one_phrase(page.content.reply)
-        if phrases is None or (host := self._hosts.get(link.host)) is None:
+        if page.content is None or (host := self._hosts.get(link.host)) is None:
             return False
+        is_view = host.traps.start_is_indexed and _turns_robots_away(page)
+        if not has_phrases:
+            return is_view
+        phrases = page.content.phrases if page.document else _as_one_phrase(page.content.reply)
+        if phrases is None:
+            return is_view
         is_new = self._seen.add(phrases)
-        # A wiki's histories and logs offer ever more ways to combine the same few options.
-        is_view = host.traps.start_is_indexed and NOT_FOR_ROBOTS in phrases and "&" in link.url
-        if is_view:
-            is_new &= self._seen.add(options_of(link.url))
-        host.sampler(link.url).note(is_new=is_new and not is_view)
+        host.sampler(link.url).note(is_new=is_new)
         is_copy = host.traps.note_alias(link, phrases, page.follow)
         if link.priority < 0:
-            is_new = host.traps.note_suspect(link.url, link.referrer or link.url, is_new=is_new)
+            is_new = host.traps.note_suspect(link, is_new=is_new, is_view=is_view)
         if is_copy or link.priority < 0:
             self._store(link.host)
         return is_view or not is_new
 
     async def note_start(self, page: Page) -> None:
-        """Take in the start page, whose phrases have been read."""
-        if page.content and page.document and NOT_FOR_ROBOTS not in (page.content.phrases or ()):
+        """Take in the start page."""
+        if page.document:
             await self._load(host := page.link.host)
-            self._hosts[host].traps.start_is_indexed = True
+            self._hosts[host].traps.start_is_indexed = not _turns_robots_away(page)
             self._store(host)
 
     def suspect(self, links: Iterable[Link], source: Link) -> None:
@@ -133,8 +134,14 @@ class TrapWatch:
             self._hosts.popitem(last=False)
 
 
+def _turns_robots_away(page: Page) -> bool:
+    """Say whether a page has both noindex and nofollow. Most pages are never read in full."""
+    head = page.content.body[:_HEAD_BYTES].lower() if page.content and page.document else b""
+    return b"noindex" in head and _ROBOTS_TAG.search(head) is not None
+
+
 def _as_one_phrase(reply: Reply) -> frozenset[int] | None:
-    if any(view in reply.media_type for view in _VIEWS):
+    if any(feed in reply.media_type for feed in _FEEDS):
         return None
     # A file that was not downloaded gets the benefit of the doubt.
     return frozenset([xxh3_64_intdigest(reply.body or reply.url.encode())])

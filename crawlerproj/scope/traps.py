@@ -54,9 +54,14 @@ def suspect_priority(url: str, page_url: str, page_priority: int) -> int:
     """Below zero, so that it waits behind other links. The way from a month to a day to a post
     is followed before other days are, or they would be cut before a post had shown their worth.
     """
-    if page_priority >= 0 or _NUMBER.sub("", url) == _NUMBER.sub("", page_url):
+    if page_priority >= 0 or _is_series(url, page_url):
         return _LOWEST_PRIORITY
     return min(page_priority + 1, -1)
+
+
+def _is_series(url: str, other: str) -> bool:
+    """Say whether two URLs differ only in numbers."""
+    return _NUMBER.sub("", url) == _NUMBER.sub("", other)
 
 
 def alias_pattern(url: str) -> str | None:
@@ -158,8 +163,11 @@ class HostTraps:
             family.found_on = source
         return family
 
-    def note_suspect(self, url: str, referrer: str, *, is_new: bool) -> bool:
+    def note_suspect(self, link: Link, *, is_new: bool, is_view: bool) -> bool:
         """Take in the page of a suspect link. Returns whether it counts as new."""
+        url, referrer = link.url, link.referrer or link.url
+        if is_view and not _is_series(url, referrer) and ("?" in url or "?" in referrer):
+            is_new = False
         name, source = _family_name(url), _family_name(referrer)
         family = self.note_path(url, referrer)
         if self.relearning:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from html import unescape
 
 from crawlerproj.core.charset import decode_html
-from crawlerproj.core.urls import origin, request_target, resolve, without_fragment
+from crawlerproj.core.urls import hostname, origin, request_target, resolve, without_fragment
 
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024
 MAX_SITEMAP_ENTRIES = 500_000
@@ -33,7 +33,7 @@ _XML_FILE = re.compile(r"[^?]*\.xml(?:\.gz)?(?:\?|$)", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\s(href|rel)\s*+=\s*+["']([^"']*+)""")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class SitemapEntry:
     url: str
     never_changes: bool = False
@@ -46,6 +46,12 @@ class Sitemap:
     """The further sitemaps that an index names."""
     cut: bool = False
     """Whether a limit, or damage to the gzip stream, ended the reading."""
+
+    def rename_host(self, old: str, new: str) -> None:
+        """Move the pages of one host to another."""
+        for page in self.pages:
+            if hostname(page.url) == old:
+                page.url = page.url.replace(old, new, 1)
 
 
 def sitemap_places(start_url: str) -> list[str]:

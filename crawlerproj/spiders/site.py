@@ -1,11 +1,10 @@
 """`scrapy crawl site`: every URL that can be reached on one hostname."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
 from scrapy.http import Response
-from scrapy.signals import engine_stopped
 
 from crawlerproj.frontier.model import Link
 from crawlerproj.items import Links
@@ -52,11 +51,6 @@ class SiteSpider(BaseSpider):
         page = await self._rows.read_ahead(response, with_phrases=for_traps)
         await self._discovery.examine(page, for_traps=for_traps)
         return page
-
-    def _job_opened(self, notes: Mapping[str, str]) -> None:
-        super()._job_opened(notes)
-        self.job_spec.scope.reader = reader = self._crawl_run.frontier.reader()
-        self.crawler.signals.connect(reader.close, engine_stopped)
 
     @cached_property
     def _discovery(self) -> Discovery:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from crawlerproj.core.failures import FetchError, parse_errors, timeout_error
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import hostname, origin, request_target
-from crawlerproj.frontier.jobs import find, redirect_targets
+from crawlerproj.frontier.jobs import final_record, find
 from crawlerproj.frontier.keys import sitemap_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.http.content_coding import decode_body
@@ -103,9 +103,15 @@ class Sitemaps:
             self.note_miss(source, "lists no URL")
             return Links(())
         self._found_any = True
+        home = self._home(source)
+        if self._spec.start_url and not self._scope.covers_host(www_twin(home), home):
+            # Many sitemaps spell the site's name the other way, and leave the rest to a redirect.
+            sitemap.rename_host(www_twin(home), home)
+        listed = [page.url for page in sitemap.pages]
+        self._scope.vouch_for(listed)
         return Links(
-            self._entries(source, sitemap),
-            listed=[page.url for page in sitemap.pages],
+            self._entries(source, sitemap, home),
+            listed=listed,
             never_changing=[page.url for page in sitemap.pages if page.never_changes],
         )
 
@@ -134,16 +140,11 @@ class Sitemaps:
         link.chain = (*source.chain, source.url)
         return Links((), redirect=link)
 
-    def _entries(self, source: Link, sitemap: Sitemap) -> Iterator[Link]:
+    def _entries(self, source: Link, sitemap: Sitemap, home: str) -> Iterator[Link]:
         scope, taken, refusal = self._scope, 0, None
         is_elsewhere = not scope.covers_host(source.host, source.host)
-        home = self._home() or source.host
-        twin = www_twin(home)
-        takes_twin = self._spec.start_url and not scope.covers_host(twin, home)
         for url in (page.url for page in sitemap.pages):
-            if (host := hostname(url)) == twin and takes_twin:
-                # Many sitemaps spell the site's name the other way, and leave it to a redirect.
-                url, host = url.replace(twin, home, 1), home
+            host = hostname(url)
             is_trusted = is_elsewhere or host == home
             refusal = scope.link_refusal(url, host, 1, host if is_trusted else source.host)
             taken += refusal is None
@@ -154,13 +155,15 @@ class Sitemaps:
             self.note_miss(source, f"{_NOT_IN_SCOPE}: {sitemap.pages[-1].url}, for one, {refusal}")
         yield from self._sitemaps(source, sitemap.sitemaps)
 
-    def _home(self) -> str | None:
-        """Return the host on which the start URL's redirects end, once it has been fetched."""
+    def _home(self, sitemap: Link) -> str:
+        """Return the host on which the site lives: where the start URL's redirects end."""
         reader, url = self._scope.reader, self._spec.start_url
-        start = find(reader, url) if reader and url else None
-        if not (reader and start and start.visit):
-            return None
-        return [start, *redirect_targets(reader, start.visit)][-1].link.host
+        if reader and url and (start := find(reader, url)) and start.visit:
+            return final_record(reader, start).link.host
+        # The start page is still on its way.
+        return (
+            hostname(sitemap.referrer) if sitemap.referrer and not sitemap.chain else sitemap.host
+        )
 
     def _sitemaps(self, source: Link, urls: Iterable[str]) -> list[Link]:
         depth = source.depth + 1 if source.is_sitemap else 0
@@ -171,8 +174,9 @@ class Sitemaps:
         link = Link(
             sitemap_key(url), url, hostname(url), depth, source.url, purpose=Purpose.SITEMAP
         )
-        is_near = link.host == source.host or self._scope.covers_host(link.host, source.host)
-        if not (anywhere or is_near):
+        if not (
+            anywhere or link.host == source.host or self._scope.covers_host(link.host, link.host)
+        ):
             link.refusal = OFFSITE
             self.note_miss(link, OFFSITE)
         elif depth > _MAX_NESTING:

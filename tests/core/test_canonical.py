@@ -28,6 +28,7 @@ def test_origin(url, key):
         ("/?utm_source=x&id=1&UTM_Medium=y&fbclid=z&gclid", "/?id=1"),
         ("/?PHPSESSID=abc&ASPSESSIONIDQQGG=x&CFID=1&CFTOKEN=2", "/"),
         ("/?session_id=0123456789abcdef0123456789abcdef", "/"),
+        ("/?zenid=0123456789abcdef0123456789abcdef&osCsid=k3v9q0c1m7p2r5t8u4w6x1y2z3", "/"),
         ("/a;JSESSIONID=1A.node2?b=1", "/a?b=1"),
         ("/(S(lit3py55t21z5v55vlm25s55))/a.aspx", "/a.aspx"),
     ],
@@ -54,6 +55,7 @@ def test_different_pages_keep_different_keys():
         *("/?sid=0123456789abcdef0123456789abcdef", "/?sessionid=507f1f77bcf86cd799439011"),
         *("/?session_id=123e4567-e89b-12d3-a456-426614174000", "/?q=utm_source=x"),
         *("/?utm_source=x;id=1", "/?utm_source=x;id=2", "/?utm_zone=33"),
+        *("/?cfid=1", "/?cfid=2", "/?cftoken=1", "/?zenid=1", "/?zenid=koan", "/?osCsid=7"),
     ]
     urls = [SITE + target for target in targets]
     urls += ["https://a.test/", "http://www.a.test/", "http://a.test:8080/"]

@@ -56,6 +56,30 @@ def test_different_pages_stay_apart():
     assert not merged(prose(1, 30) + timetables[0], prose(1, 30) + timetables[1])
 
 
+@pytest.mark.parametrize(
+    "own_part",
+    [
+        "<h1>{} kettle</h1><img src=/{}.jpg>",
+        "<h1>{} kettle</h1>",
+        "<h1>Shop</h1><img src=/{}.jpg>",
+        "<img src=/photo?id={}>",
+        "<img data-src=/{}.jpg>",
+        "<iframe src=//video.test/{}></iframe>",
+        "<a href=/manuals/{}.pdf>Manual</a>",
+    ],
+)
+def test_products_that_share_a_description_stay_apart(own_part):
+    assert not merged(*(own_part.replace("{}", name) + prose(1, 1000) for name in ("red", "blue")))
+
+
+def test_a_copy_may_have_a_banner_more_and_spell_its_pictures_otherwise():
+    text = f"<h1>Kettle</h1>{prose(1, 1000)}"
+    assert merged(
+        f"{text}<img src=logo.png?r=1><script src=/a.js></script><a href=/next/1.html>Next</a>",
+        f"{text}<img src=../logo.png?r=2><img src=/sale.png><a href=/next/2.html>Next</a>",
+    )
+
+
 def test_a_page_with_hardly_any_text_is_not_judged():
     assert fingerprint("<title>App</title><div id=root>Loading…</div><script>x</script>") is None
 

@@ -84,10 +84,16 @@ def test_an_index_leaves_itself_out():
     assert found == Sitemap(sitemaps=[f"{SITE}/2.xml"])
 
 
-@pytest.mark.parametrize(("count", "cut"), [(50_000, False), (50_001, True)])
-def test_entry_limit(count, cut):
+def test_more_entries_than_the_protocol_allows_are_read():
+    found = parse_sitemap(urlset(*(f"/{n}" for n in range(60_000))).encode(), URL)
+    assert (len(found.pages), found.cut) == (60_000, False)
+
+
+@pytest.mark.parametrize(("count", "cut"), [(50, False), (51, True)])
+def test_entry_limit(count, cut, monkeypatch):
+    monkeypatch.setattr("crawlerproj.seeds.sitemap.MAX_SITEMAP_ENTRIES", 50)
     found = parse_sitemap(urlset(*(f"/{n}" for n in range(count))).encode(), URL)
-    assert (len(found.pages), found.cut) == (50_000, cut)
+    assert (len(found.pages), found.cut) == (50, cut)
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -1,5 +1,8 @@
 """Which URLs a site crawl fetches, and the rows that it gives."""
 
+import re
+
+import pytest
 from pytest_twisted import ensureDeferred
 
 from crawlerproj.core.result import FIELDS
@@ -190,3 +193,17 @@ async def test_another_start_url_is_refused(crawl, serve):
     ran = await crawl("site", start_url=site.url("/b"))
     assert f"its start is {site.url('/a')}" in ran.error
     assert ran.targets == ["/a"]
+
+
+@pytest.mark.parametrize("is_old_job", [False, True])
+@ensureDeferred
+async def test_a_name_of_a_session_may_choose_a_page(crawl, serve, monkeypatch, is_old_job):
+    targets = ["/faq?cfid=1", "/faq?cfid=2", "/koan?zenid=1", "/koan?zenid=2"]
+    site = serve({"/": page(*targets), "*": page(targets[0])})
+    if is_old_job:
+        with monkeypatch.context() as patch:  # Job formats 1 and 2 dropped these from every key.
+            patch.setattr("crawlerproj.core.canonical._NOISE", re.compile("(cfid|zenid)=.*"))
+            assert len((await crawl("site", start_url=site.url())).rows) == 3
+    ran = await crawl("site", start_url=site.url(), RECRAWL_AFTER=0)
+    assert ran.targets == ["/", *targets]
+    assert [site.log.hits()[target] for target in targets] == [1 + is_old_job, 1] * 2

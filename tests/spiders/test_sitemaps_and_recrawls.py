@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 
+import pytest
 from pytest_twisted import ensureDeferred
 
 from crawlerproj.frontier.sqlite import SqliteReader
@@ -47,6 +48,33 @@ async def test_sitemaps_of_every_form_add_pages_in_scope_once(crawl, serve):
     assert ran.targets == ["/", "/a", "/b", "/c", "/d"]
     assert ran.skips == {elsewhere: "on another host", site.url("/denied"): "matches deny"}
     assert set(site.log.hits().values()) == {1}
+
+
+@pytest.mark.parametrize(
+    ("start", "home", "twin"),
+    [
+        ("www.site.test", "www.site.test", "site.test"),
+        ("site.test", "www.site.test", "site.test"),
+        ("site.test", "site.test", "www.site.test"),
+    ],
+)
+@ensureDeferred
+async def test_a_sitemap_may_spell_the_site_as_its_twin(crawl, serve, names, start, home, twin):
+    def answer(request):
+        if request.headers["host"].startswith(twin):
+            return redirect(site.url(request.target, home), 301)
+        return files.get(request.target) or page()
+
+    site = serve({"*": answer})
+    files = {
+        "/robots.txt": "#",
+        "/sitemap.xml": index(site.url("/pages.xml", twin)),
+        "/pages.xml": urlset(site.url("/a", twin), site.url("/b", home), site.url("/c", "c.test")),
+    }
+    ran = await crawl("site", start_url=site.url("/", start), sitemap="1")
+    fetched = {row["url"] for row in ran.rows if row["status"] == 200}
+    assert fetched == {site.url(path, home) for path in ("/", "/a", "/b")}
+    assert list(ran.skips) == [site.url("/c", "c.test")]
 
 
 @ensureDeferred

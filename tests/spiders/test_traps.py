@@ -11,7 +11,7 @@ from crawlerproj.frontier.model import Link
 from crawlerproj.page.content import Content
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.trap_watch import TrapWatch
-from tests.spiders.endless_sites import HONEST, REAL, TRAPS, html
+from tests.spiders.endless_sites import HONEST, LISTED, REAL, TRAPS, html, tokens
 from tests.support import page
 
 
@@ -40,9 +40,12 @@ async def walk(answer, limit):
         fetched.append(target)
         reply = Reply(link.url, 200, [("Content-Type", "text/html")], answer(target).encode())
         content, is_checked = Content(reply), watch.wants_phrases(link)
-        urls = content.document.follow
+        urls = [url for url in content.document.follow if url.startswith(root)]
         links = [Link(b"", u, link.host, link.depth + 1, link.url) for u in urls if u not in seen]
-        if is_checked and watch.is_stale(Page(link, None, content, content.document)):
+        read = Page(link, None, content, content.document)
+        if not link.depth:
+            await watch.note_start(read)
+        elif watch.is_stale(read, has_phrases=is_checked):
             watch.suspect(links, link)
         else:
             watch.vouch_for(urls)
@@ -72,12 +75,30 @@ async def test_each_real_page_does_not_feed_a_login_trap():
     assert 101 < len(fetched) < 150
 
 
-@pytest.mark.parametrize("make", HONEST)
+@pytest.mark.parametrize("make", HONEST + LISTED)
 @ensureDeferred
 async def test_an_honest_site_stays_whole(make):
     answer, pages = make(400)
     fetched, cut = await walk(answer, 10_000)
     assert (len(fetched), cut) == (pages, [])
+
+
+@pytest.mark.parametrize("make", LISTED)
+@ensureDeferred
+async def test_every_entry_of_a_list_is_fetched(crawl, serve, make):
+    answer, pages = make(240)
+    site = serve(routes(answer))
+    ran = await crawl("site", start_url=site.url())
+    assert (len(site.log.hits()), ran.skips) == (pages + 1, {})
+
+
+@ensureDeferred
+async def test_every_entry_of_a_sitemap_is_fetched(crawl, serve):
+    items = [f"/item/{token}" for token in tokens(240)]
+    site = serve(routes(lambda target: "<div id=app></div><script src=/app.js></script>"))
+    site.routes["/sitemap.xml"] = "\n".join(map(site.url, items))
+    await crawl("site", start_url=site.url(), sitemap="1")
+    assert set(items) <= set(site.log.hits())
 
 
 @ensureDeferred
