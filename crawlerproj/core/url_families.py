@@ -5,7 +5,11 @@ import re
 from crawlerproj.core.urls import request_target
 
 LONGEST_PATTERN = 120
-TOKEN = re.compile(r"(?<![a-zA-Z\d])(?=[a-zA-Z]*+\d)(?=\d*+[a-zA-Z])[a-zA-Z\d]{16,}+")
+TOKEN = re.compile(
+    r"(?:(?<![a-zA-Z\d%])|(?<=%[\dA-Fa-f]{2}))"
+    r"(?=[a-zA-Z\d]{16})(?=[a-zA-Z]*+\d)(?=\d*+[a-zA-Z])[a-zA-Z\d]++"
+)
+"""A long run of both letters and digits, such as a session's id."""
 
 _VARYING_SEGMENT = re.compile(r"[^/]*\d[^/]*")
 _RETURN_ADDRESS = re.compile(

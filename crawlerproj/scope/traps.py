@@ -1,6 +1,7 @@
 """Ending the parts of a site that make up URLs without end.
 
-A page is *stale* if it says nothing that its host has not said before. A link on a stale page is a
+A page is *stale* if it says nothing that its host has not said before. It is a *view*, such as a
+wiki's history, if it turns robots away while the start page does not. A link on either is a
 *suspect*. A trap makes its own new links, which a finite list never does. Two rules cut links:
 
 - A family of URLs is *spent* once its suspects have long been stale, and have led to nothing new.
@@ -33,6 +34,8 @@ _PATIENCE = 100
 """Stale suspects in a row that end a family. Each page with something new earns it more."""
 _EARNED_PATIENCE = 10
 _MOST_PATIENCE = 300
+_STALE_ENTRIES = 500
+"""Stale entries in a row that end a run of stale lists, such as a calendar's months."""
 _COPIES = 20
 """Copies of one page that end its aliases."""
 # A trap may spread over many families, so a host that has wasted this much gets less patience.
@@ -135,17 +138,23 @@ class HostTraps:
         # What the start page or a sitemap names is a finite list.
         if link.depth > 1 and self.copies and self._is_alias(link.url):
             return True
-        if not (suspect and self._is_spent(link.url)):
+        if not (suspect and self._is_spent(family := self._family(link.url))):
             return False
         # A redirect's referrer is no page, so it is never spent.
-        return bool(link.chain) or self._is_wasteful or self._is_spent(link.referrer or link.url)
+        if link.chain or self._is_wasteful:
+            return True
+        source = self._family(link.referrer or link.url)
+        is_made_up = source.stale_in_a_row >= _SHORT_PATIENCE
+        return self._is_spent(source) or (is_made_up and family.stale_in_a_row >= _STALE_ENTRIES)
 
     @property
     def _is_wasteful(self) -> bool:
         return self.stale_in_a_row >= _WASTED_SUSPECTS
 
-    def _is_spent(self, url: str) -> bool:
-        family = self.families.get(_family_name(url), _Family())
+    def _family(self, url: str) -> _Family:
+        return self.families.get(_family_name(url), _Family())
+
+    def _is_spent(self, family: _Family) -> bool:
         least = _SHORT_PATIENCE if self._is_wasteful else _PATIENCE
         return family.stale_in_a_row >= min(least + _EARNED_PATIENCE * family.finds, _MOST_PATIENCE)
 
@@ -166,8 +175,9 @@ class HostTraps:
     def note_suspect(self, link: Link, *, is_new: bool, is_view: bool) -> bool:
         """Take in the page of a suspect link. Returns whether it counts as new."""
         url, referrer = link.url, link.referrer or link.url
-        if is_view and not _is_series(url, referrer) and ("?" in url or "?" in referrer):
-            is_new = False
+        # A view always says something, so it has to be the next of a series to be a find.
+        is_aside = is_view and not _is_series(url, referrer)
+        is_new &= not (is_aside and "?" in url)
         name, source = _family_name(url), _family_name(referrer)
         family = self.note_path(url, referrer)
         if self.relearning:
@@ -177,9 +187,12 @@ class HostTraps:
         if not is_new:
             family.stale_in_a_row += 1
             # The entries of a list are no waste, unless stale pages of another kind led to it.
-            if source == name or self.families.get(source, _Family()).found_on:
+            if source == name or self._family(referrer).found_on:
                 self.stale_in_a_row += 1
             return False
+        if is_aside:
+            family.stale_in_a_row = 0
+            return True
         if aliases := self.aliases.get(alias_pattern(referrer) or ""):
             aliases.versions += 1  # It only looked like a copy.
         # An archive's months and days say nothing themselves, but they are the way to its posts.

@@ -92,6 +92,12 @@ def two_kinds_in_turn(target):
     return "No events", [f"/{kind}/{2 * number_in(target) + n}" for n in (1, 2)]
 
 
+def months_of_days(target):
+    n = number_in(target)
+    days = [f"/day/{30 * n + k}" for k in range(30)]
+    return "No events", [] if target.startswith("/day") else [f"/month/{n + 1}", *days]
+
+
 def wiki_views(target):
     """Each says something new, and offers more ways to look at it."""
     n = number_in(target)

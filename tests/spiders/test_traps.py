@@ -11,7 +11,16 @@ from crawlerproj.frontier.model import Link
 from crawlerproj.page.content import Content
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.trap_watch import TrapWatch
-from tests.spiders.endless_sites import HONEST, LISTED, REAL, TRAPS, html, tokens
+from tests.spiders.endless_sites import (
+    HONEST,
+    LISTED,
+    REAL,
+    TRAPS,
+    html,
+    months_of_days,
+    tokens,
+    with_real_pages,
+)
 from tests.support import page
 
 
@@ -62,6 +71,12 @@ async def test_a_trap_ends_and_the_real_pages_are_fetched(trap):
     assert len(fetched) < 500
     assert set(REAL) <= set(fetched)
     assert cut
+
+
+@ensureDeferred
+async def test_a_trap_that_makes_up_lists_ends_too():
+    fetched, _ = await walk(with_real_pages(months_of_days), 1000)
+    assert len(fetched) < 700
 
 
 @ensureDeferred
