@@ -63,8 +63,12 @@ def suspect_priority(url: str, page_url: str, page_priority: int) -> int:
 
 
 def _is_series(url: str, other: str) -> bool:
-    """Say whether two URLs differ only in numbers."""
-    return _NUMBER.sub("", url) == _NUMBER.sub("", other)
+    """Say whether two URLs differ only in numbers and tokens."""
+    return _without_ids(url) == _without_ids(other)
+
+
+def _without_ids(url: str) -> str:
+    return _NUMBER.sub("", TOKEN.sub("", url))
 
 
 def alias_pattern(url: str) -> str | None:
@@ -108,6 +112,7 @@ class _Family:
     """Its suspects that had something new, or led to it."""
     found_on: str = ""
     """The other family whose stale pages last linked to it."""
+    last_view: int = 0
 
 
 @dataclass(slots=True)
@@ -175,11 +180,17 @@ class HostTraps:
     def note_suspect(self, link: Link, *, is_new: bool, is_view: bool) -> bool:
         """Take in the page of a suspect link. Returns whether it counts as new."""
         url, referrer = link.url, link.referrer or link.url
-        # A view always says something, so it has to be the next of a series to be a find.
-        is_aside = is_view and not _is_series(url, referrer)
-        is_new &= not (is_aside and "?" in url)
         name, source = _family_name(url), _family_name(referrer)
         family = self.note_path(url, referrer)
+        # A view nearly always says something, so only the next page of a series is a find.
+        is_aside = is_view and not _is_series(url, referrer)
+        if is_aside and "&" in url:
+            # Options combine without end. A list's entries differ only in their ids.
+            before, family.last_view = (
+                family.last_view,
+                xxh3_64_intdigest(_without_ids(url).encode()),
+            )
+            is_new &= before == family.last_view
         if self.relearning:
             self.relearning -= 1
             if is_new:

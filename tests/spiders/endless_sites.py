@@ -202,6 +202,20 @@ def unindexed_diary(size):
     return answer, size
 
 
+def unindexed_list(size):
+    members = {f"/m?do=show&id={each}": f"Member {n}" for n, each in enumerate(tokens(size // 2))}
+    members |= {f"/m?do=show&id={n}": f"Member {n}" for n in range(size // 2, size)}
+
+    def answer(target):
+        if target == "/":
+            return html("Club", "/m?do=list")
+        return NOT_FOR_ROBOTS + (
+            html(members[target]) if target in members else html("All", *members)
+        )
+
+    return answer, size + 2
+
+
 def listed(entries, *, a_list, depth=0):
     """Lists, each behind the one before, that link to the entries and say nothing themselves."""
     targets = list(entries)
@@ -234,5 +248,5 @@ def embedded_files(size):
 
 
 HONEST = (gallery, numbered, blog_by_day, blog_by_month, articles_by_token)
-HONEST += (downloads, unindexed_forum, unindexed_diary)
+HONEST += (downloads, unindexed_forum, unindexed_diary, unindexed_list)
 LISTED = (sold_out, state_in_scripts, embedded_files)
