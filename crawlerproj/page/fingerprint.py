@@ -74,13 +74,12 @@ def _words(text: str) -> list[bytes]:
 
 def _simhash(shingles: Collection[bytes]) -> int:
     """Each bit is the one that most of the shingles' hashes have (Charikar, 2002)."""
-    width = SIMHASH_BITS // 8
-    hashes = b"".join([blake2b(shingle, digest_size=width).digest() for shingle in shingles])
+    hashes = b"".join([blake2b(shingle).digest() for shingle in shingles])
     lowest_bits = int.from_bytes(b"\x01" * len(shingles))
     simhash = 0
-    for byte in range(width):
+    for byte in range(SIMHASH_BITS // 8):
         # One big integer holds this byte of every hash, so each vote is counted in C.
-        column = int.from_bytes(hashes[byte::width])
+        column = int.from_bytes(hashes[byte :: blake2b.MAX_DIGEST_SIZE])
         for bit in range(8):
             votes = (column >> bit & lowest_bits).bit_count()
             simhash = simhash << 1 | (2 * votes > len(shingles))
