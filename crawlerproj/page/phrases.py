@@ -6,6 +6,7 @@ address. So dates are left out, and each word of the address counts once, apart 
 
 import re
 import string
+from itertools import repeat
 from urllib.parse import unquote_plus
 
 from xxhash import xxh3_64_intdigest
@@ -46,22 +47,25 @@ def phrases_of(outline: Outline, url: str) -> frozenset[int]:
     target = _ESCAPED_ADDRESS.sub(" ", unquote_plus(request_target(url)).lower())
     # The costly patterns see only the few texts that have a number in them.
     texts = set(said.replace("\xa0", " ").split("\n"))
-    numbered = set(filter(_DIGIT.search, texts))
-    text = "\n".join([*(texts - numbered), _without_passing_numbers("\n".join(numbered), target)])
+    numbered = list(filter(_DIGIT.search, texts))
+    texts.difference_update(numbered)
+    text = "\n".join([*texts, _without_passing_numbers("\n".join(numbered), target)])
     text = _ESCAPED_ADDRESS.sub(" ", text) if "%" in text or "&amp;" in text else text
     address, place = {*_separated(target).split(), b"amp"}, family_of(url).encode()
     # Where a login leads back to says nothing about the login page.
     telling = set(_separated(unquote_plus(without_return_addresses(url)).lower()).split())
     pictures = {*(each.href for each in _embedded(outline)), *outline.lazy_sources}
     found = {_CACHE_BUSTER.sub("", each).encode(errors="replace") for each in pictures}
+    repeated: set[bytes] = set()
     for phrase in set(_separated(text).splitlines()):
         words = phrase.split()
         if not address.isdisjoint(words):
-            found.update(place + word for word in address.intersection(words, telling))
+            repeated.update(words)
             words = [word for word in words if word not in address]
         found.add(b" ".join(words))
+    found.update(place + word for word in address & telling & repeated)
     seed = xxh3_64_intdigest(hostname(url).encode())
-    return frozenset([xxh3_64_intdigest(each, seed) for each in found])
+    return frozenset(map(xxh3_64_intdigest, found, repeat(seed)))
 
 
 def shown_files(outline: Outline) -> set[str]:
@@ -75,7 +79,10 @@ def shown_files(outline: Outline) -> set[str]:
 
 
 def _offered_files(outline: Outline) -> set[str]:
-    return _files_among([each.href for each in outline.references if each.kind == "link"])
+    links = outline.references
+    return _files_among(
+        [each.href for each in links if each.kind == "link" and "#" not in each.href]
+    )
 
 
 def _files_among(hrefs: list[str]) -> set[str]:
