@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from crawlerproj.audit.verdicts import Verdict
+from crawlerproj.core.canonical import former_canonical
 from crawlerproj.core.parser import Reference
-from crawlerproj.frontier.keys import entry_key, page_key
+from crawlerproj.frontier.keys import digest, entry_key, page_key
 
 _HELD_TARGETS = 2**17
 _REMEMBERED_TARGETS = 2**14
@@ -81,6 +82,8 @@ class Targets(dict[str, Target]):
     def _look_up(self, url: str) -> Target:
         query = "SELECT number, verdict FROM urls WHERE key = ?"
         found = self._db.execute(query, (self._key_of(url),)).fetchone()
+        if not found and (former := former_canonical(url)):
+            found = self._db.execute(query, (digest(former),)).fetchone()
         return (found[0], found[1] in _SUSPECT) if found else (None, False)
 
 
