@@ -214,7 +214,7 @@ def test_options_that_do_not_go_together_are_refused(job, name, selection, messa
 def test_helper_processes_give_the_same_rows_in_the_same_order(job, monkeypatch):
     use_helpers_at_once(monkeypatch)
     for number in range(12):
-        job.visit(f"/{number}", f"<h1>{number}</h1><p>{prose(number % 10) * 80}")
+        job.visit(f"/{number}", f"<p>Page {number}<p>{prose(number % 10) * 80}")
     targets = [job.folder / "alone.jsonl", job.folder / "helped.jsonl"]
     for target, processes in zip(targets, (1, 3), strict=True):
         export(job.save(), str(target), Selection(markdown=True, full=True), processes=processes)
