@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from crawlerproj.core.reply import Reply
+from crawlerproj.core.result import timestamp
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,10 @@ class Capture:
         return self.source or self
 
     @property
+    def fetched_at(self) -> str:
+        return timestamp(datetime.fromisoformat(self.date).timestamp())
+
+    @property
     def stored_hash(self) -> str:
         """The record's WARC-Payload-Digest."""
         return self.decoded_hash or self.content_hash
@@ -59,7 +65,3 @@ class Exchange:
     """Whether it was made on another request's behalf, as a media pipeline's download is."""
     source: "Exchange | None" = None
     """For a rendered page, which never went over the wire, the exchange that did."""
-    shared_as: str | None = None
-    """The named value that is to hold its capture, so that other pages can use it."""
-    capture: Capture | None = None
-    """Where it lies, once it is archived. It may belong to several outcomes."""

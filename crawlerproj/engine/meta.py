@@ -33,5 +33,8 @@ PAGE_NEEDS = "crawlerproj_page_needs"
 ON_THE_WIRE = "crawlerproj_on_the_wire"
 """For the same, an event that is set while it has its turn at the host's clock."""
 
-OF_ONE_FETCH = frozenset({LINK, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
+SHARED = "crawlerproj_shared"
+"""The names of the objects that it shares with other requests."""
+
+OF_ONE_FETCH = frozenset({SHARED, LINK, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
 """These are left out when a request is stored, though a spider may have copied them."""

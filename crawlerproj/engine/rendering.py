@@ -135,6 +135,7 @@ class Renderer:
         served.reply.url = without_fragment(served.reply.url)
         draft.side_exchanges.insert(0, served)
         draft.exchange = Exchange(reply, {}, "", "", source=served)
+        draft.loaded = rendered.loaded if options.archiving else None
         headers = as_headers(reply.headers)
         return HtmlResponse(request.url, reply.status, headers, body, request=request)
 

@@ -20,7 +20,7 @@ from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import timestamp
 from crawlerproj.engine.draft import open_draft
 from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of, sent_headers
-from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED, ON_THE_WIRE
+from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED, ON_THE_WIRE, PAGE_NEEDS
 from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
 from crawlerproj.http.access import Access
@@ -49,6 +49,8 @@ class Sender:
     dialer: Dialer
     clocks: HostClocks
     other_handlers: Transport
+    archive: Transport | None
+    """It takes the place of every server, in an offline run."""
     outages: Outages
     resolver_outages: ResolverOutages
     access: Access
@@ -76,6 +78,8 @@ class Sender:
         return response
 
     def transport_for(self, url: str) -> Transport:
+        if self.archive and not url.startswith(("data:", "file:")):
+            return self.archive
         handler = engine_of(self.crawler).handler_for(url)
         return handler if isinstance(handler, Transport) else self.other_handlers
 
@@ -151,6 +155,8 @@ class Sender:
             draft.exchange = exchange  # It will have its visit's time.
             return
         exchange.fetched_at = timestamp()
+        if PAGE_NEEDS in request.meta:
+            draft = None  # Other pages may use it, whatever becomes of this one.
         if draft and size_of([exchange, *draft.side_exchanges]) <= _SIDE_BYTES_IN_A_DRAFT:
             draft.side_exchanges.append(exchange)
         else:

@@ -19,6 +19,8 @@ from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.item_collector import ItemCollector
 from crawlerproj.engine.job_run import JobRun
 from crawlerproj.engine.leases import Leases
+from crawlerproj.engine.login import Login
+from crawlerproj.engine.offline import ArchiveTransport
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.path import RequestPath
 from crawlerproj.engine.pipeline_replay import PipelineReplay
@@ -68,6 +70,8 @@ class Run:
         self._crawler = crawler
         self.options = _options(crawler)
         self.spec = _spec(crawler)
+        self.renders = "render" in self.spec.extras and not self.options.offline
+        """An offline run needs no browser, as the archive has the rendered pages."""
         self.is_trial = _is_trial(crawler)
         """Whether `shell`, `fetch` or `parse` is trying out a page, which should leave no job."""
         self.location = _temporary_folder() if self.is_trial else _location(crawler, self.spec)
@@ -98,7 +102,7 @@ class Run:
         self.committer: Committer = Committer(
             frontier, self.values, dispatcher.roster, on_urgent=work_arrived.set
         )
-        self.state = StoredState(crawler, frontier)
+        self.state = StoredState(crawler, keeps_counts=not spec.is_built_in)
         self.orders = OrderFollower(
             crawler=crawler,
             spec=spec,
@@ -137,7 +141,7 @@ class Run:
         """Build what gets a request politely to its server."""
         crawler, options, dispatcher = self._crawler, self.options, self.dispatcher
         self.host_tasks = tasks = BackgroundTasks(self.stopper.fail)
-        """The tasks that fetch robots.txt and probe outages."""
+        """The tasks that fetch robots.txt, probe outages and log in again."""
         self.access = _access(options, self.spec)
         self.jars: defaultdict[object, CookieJar] = defaultdict(CookieJar)
         self.client = HttpClient(self.access, max_connections=options.politeness.max_downloads)
@@ -145,12 +149,14 @@ class Run:
         self.outages = Outages(dispatcher, tasks, **waits)
         dns = ResolverOutages(self.client.resolver, tasks, timeout=options.timeout, **waits)
         clocks = HostClocks(dispatcher, options.politeness)
+        archive = ArchiveTransport(self.values, self.job.read_archived, crawler.stats)
         self.sender = Sender(
             crawler=crawler,
             options=options,
             dialer=self.client.dialer,
             clocks=clocks,
             other_handlers=OtherHandlers(crawler, options.timeout),
+            archive=archive if options.offline else None,
             outages=self.outages,
             resolver_outages=dns,
             access=self.access,
@@ -160,9 +166,9 @@ class Run:
         self.downloads = Downloads(
             crawler, options, self.sender, dispatcher, self.committer, self.stopper
         )
-        policy = _robots_policy(crawler, options)
+        policy = _robots_policy(crawler, options, self.spec)
         cache = RobotsCache(dispatcher, self.outages, tasks, self.helpers, policy)
-        self.robots = Robots(crawler, self.spec, cache, self.downloads, self.values)
+        self.robots = Robots(crawler, self.spec, options, cache, self.downloads, self.values)
         dispatcher.wait_reasons += [
             each.why_waiting for each in (dns, self.downloads.memory, clocks.silence)
         ]
@@ -170,13 +176,25 @@ class Run:
     def _wire_the_path(self) -> None:
         """Build what takes a request from its lease to its commit."""
         crawler, dispatcher, committer = self._crawler, self.dispatcher, self.committer
-        renderer = _renderer(crawler, self) if "render" in self.spec.extras else None
+        renderer = _renderer(crawler, self) if self.renders else None
+        self.login = None
+        if not (self.spec.is_built_in or self.is_trial):
+            self.login = Login(
+                crawler=crawler,
+                values=self.values,
+                downloads=self.downloads,
+                find=self.job.record,
+                tasks=self.host_tasks,
+            )
         self.leases = Leases(
             crawler=crawler,
             options=self.options,
             dispatcher=dispatcher,
             robots=self.robots,
             browser_is_full=renderer.is_full if renderer else lambda: False,
+            state=self.state,
+            login=self.login,
+            asks_only_if_changed=self.spec.is_built_in and not self.options.offline,
             committer=committer,
             stopper=self.stopper,
         )
@@ -189,9 +207,10 @@ class Run:
             leases=self.leases,
             committer=committer,
             state=self.state,
+            login=self.login,
             admissions=BackgroundTasks(self.stopper.fail),
         )
-        self.items = ItemCollector(committer, dispatcher.roster)
+        self.items = ItemCollector(committer, self.job)
         self.path = RequestPath(
             crawler=crawler,
             options=self.options,
@@ -203,7 +222,7 @@ class Run:
             renderer=renderer,
             watch=SiteWatch(
                 spec=self.spec,
-                archiving=self.options.archiving,
+                options=self.options,
                 comparer=Comparer(self.helpers, self.job.read_archived),
                 downloads=self.downloads,
                 dispatcher=dispatcher,
@@ -212,6 +231,7 @@ class Run:
             scheduler=self.scheduler,
             job=self.job,
             state=self.state,
+            login=self.login,
             committer=committer,
             stopper=self.stopper,
         )
@@ -266,7 +286,7 @@ def _access(options: Options, spec: JobSpec) -> Access:
     return access
 
 
-def _robots_policy(crawler: Crawler, options: Options) -> RobotsPolicy:
+def _robots_policy(crawler: Crawler, options: Options, spec: JobSpec) -> RobotsPolicy:
     middlewares = crawler.settings.get_component_priority_dict_with_base("DOWNLOADER_MIDDLEWARES")
     is_enabled = "crawlerproj.middlewares.robots.RobotsMiddleware" in middlewares
     return RobotsPolicy(
@@ -275,6 +295,7 @@ def _robots_policy(crawler: Crawler, options: Options) -> RobotsPolicy:
         options.timeout,
         options.retries,
         options.retry_base_delay,
+        waits_for_new_hosts=not spec.is_built_in,
     )
 
 

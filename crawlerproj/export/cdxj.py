@@ -13,6 +13,7 @@ from crawlerproj.archive.scratch import scratch_database
 from crawlerproj.core.capture import Capture
 from crawlerproj.core.reply import Reply
 from crawlerproj.frontier.codec import decode_capture, encode_capture
+from crawlerproj.frontier.keys import exchange_name
 from crawlerproj.frontier.model import Visit
 from crawlerproj.frontier.protocol import JobReader
 
@@ -24,7 +25,7 @@ _SCHEMA = """
 
 def write_cdxj(reader: JobReader, bodies: Bodies, stream: BinaryIO) -> int:
     bodies.require_archive()
-    with open_index() as index:
+    with open_index(reader) as index:
         for record in (each.archived for each in reader.records()):
             if record.visit:
                 index.add(record.visit)
@@ -39,18 +40,20 @@ def write_cdxj(reader: JobReader, bodies: Bodies, stream: BinaryIO) -> int:
 
 
 class Index:
-    """Each URL's latest record, and the originals that those refer to."""
+    """Each URL's latest record, what its page loaded, and the originals that those refer to."""
 
-    def __init__(self, db: Connection) -> None:
+    def __init__(self, db: Connection, reader: JobReader) -> None:
         self._db = db
+        self._reader = reader
 
     def add(self, visit: Visit) -> None:
         """Only a GET is indexed: a replay tool would give a POST's answer for its URL."""
-        capture = visit.capture
-        if capture is not None and capture.method == "GET":
-            self._store("REPLACE", capture, _line(capture, visit.status, visit.content_type))
-            if capture.original is not None:
-                self._store("IGNORE", capture.original, None)
+        if visit.capture is not None and (served := visit.capture.served).method == "GET":
+            self._add(served, _line(served, visit.status, visit.content_type))
+        if visit.loaded:
+            names = [exchange_name("GET", url, b"") for url in visit.loaded]
+            for loaded in map(decode_capture, self._reader.values(names).values()):
+                self._add(loaded, _line(loaded, None, None) if loaded.original else None)
 
     def files(self) -> Iterator[tuple[str, int]]:
         """Each WARC file, with the end of its last indexed record."""
@@ -73,6 +76,11 @@ class Index:
     def lines(self) -> Iterator[bytes]:
         return (line for (line,) in self._db.execute("SELECT line FROM captures ORDER BY line"))
 
+    def _add(self, capture: Capture, line: bytes | None) -> None:
+        self._store("REPLACE" if line else "IGNORE", capture, line)
+        if capture.original is not None:
+            self._store("IGNORE", capture.original, None)
+
     def _store(self, on_conflict: str, capture: Capture, line: bytes | None) -> None:
         unread = encode_capture(capture) if line is None else None
         values = (capture.file, capture.offset, capture.length, unread, line)
@@ -80,9 +88,9 @@ class Index:
 
 
 @contextmanager
-def open_index() -> Iterator[Index]:
+def open_index(reader: JobReader) -> Iterator[Index]:
     with scratch_database(_SCHEMA) as db:
-        yield Index(db)
+        yield Index(db, reader)
 
 
 def reply_in(warc: BinaryIO, original: Capture) -> Reply:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -11,17 +12,16 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawlerproj.archive.records import warc_date
 from crawlerproj.core.capture import Exchange
+from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.reply import Reply
-from crawlerproj.core.result import timestamp
 from crawlerproj.core.urls import origin, route_of, without_fragment
 from crawlerproj.engine.draft import open_draft
 from crawlerproj.engine.messages import as_headers, as_reply, sent_headers
 from crawlerproj.engine.meta import LINK, PAGE_NEEDS
 from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.frontier.codec import decode_capture
-from crawlerproj.frontier.keys import digest
+from crawlerproj.frontier.keys import digest, exchange_name
 from crawlerproj.frontier.model import Purpose
 
 _BYTES_IN_MEMORY = 16 * 1024 * 1024
@@ -34,73 +34,71 @@ _NOT_CACHED = {
 
 
 class SharedFilesMiddleware:
-    """The latest files are kept in memory. A named value says where each lies in the archive."""
+    """The latest files are kept in memory. The others are read from the archive."""
 
     def __init__(self, run: Run) -> None:
         self._job, self._values = run.job, run.values
-        self._recent: OrderedDict[str, Exchange] = OrderedDict()
+        self._recent: OrderedDict[str, Reply] = OrderedDict()
         self._bytes = 0
         self._coming: dict[str, asyncio.Event] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if "render" not in (run := run_of(crawler)).spec.extras:
+        if not (run := run_of(crawler)).renders:
             raise NotConfigured
         return cls(run)
 
     async def process_request(self, request: Request) -> Response | None:
         if not ((name := _name(request)) and (draft := open_draft())):
             return None
-        exchange = await self._find(name)
-        if exchange is None:
+        if coming := self._coming.get(name):
+            await coming.wait()  # Only once: if that answer may not be shared, all ask at once.
+        elif name not in self._recent and (task := asyncio.current_task()):
+            self._coming[name] = asyncio.Event()
+            task.add_done_callback(lambda _: self._came(name))
+            if archived := await self._archived(request):
+                self._keep(name, archived)
+        if (reply := self._recent.get(name)) is None:
             return None
-        draft.side_exchanges.append(exchange)
+        self._recent.move_to_end(name)
         if LINK in request.meta:
-            draft.exchange = replace(exchange, is_side=False, shared_as=None)
-        reply = exchange.reply
+            draft.exchange = Exchange(replace(reply, url=request.url), {}, "", "")
         headers = as_headers([pair for pair in reply.headers if pair[0].lower() != "set-cookie"])
         return Response(request.url, reply.status, headers, reply.body, flags=["cached"])
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if not ((name := _name(request)) and (draft := open_draft())):
-            return response
-        reply = replace(as_reply(response), url=without_fragment(request.url))
-        if "cached" not in response.flags and _may_be_shared(reply, _need(request)):
-            recorded = (each for each in draft.side_exchanges if each.reply.url == reply.url)
-            exchange = next((each for each in recorded if each.reply.body is reply.body), None)
-            if exchange is None:
-                exchange = Exchange(reply, {}, timestamp(), "", is_side=True)
-                draft.side_exchanges.append(exchange)
-            exchange.shared_as = name
-            self._keep(name, exchange)
-        self._came(name)
+        if name := _name(request):
+            if _may_be_shared(reply := as_reply(response), _need(request)):
+                self._keep(name, reply)
+            self._came(name)
         return response
 
-    async def _find(self, name: str) -> Exchange | None:
-        """Return None if the caller must fetch it. Others then wait for that, but only once."""
-        if coming := self._coming.get(name):
-            await coming.wait()
-        elif name not in self._recent and (task := asyncio.current_task()):
-            self._coming[name] = asyncio.Event()
-            task.add_done_callback(lambda _: self._came(name))
-            if stored := (await self._values.get([name])).get(name):
-                capture = decode_capture(stored)
-                if capture.date >= warc_date(self._job.versions.round.began_at):
-                    reply = await asyncio.to_thread(self._job.read_archived, capture)
-                    self._keep(name, Exchange(reply, {}, "", "", is_side=True, capture=capture))
-        if name in self._recent:
-            self._recent.move_to_end(name)
-        return self._recent.get(name)
+    async def _archived(self, request: Request) -> Reply | None:
+        """Return this round's answer, unless more than the URL may have chosen it."""
+        name = exchange_name("GET", without_fragment(request.url), b"")
+        stored = (await self._values.get([name])).get(name)
+        capture = decode_capture(stored) if stored else None
+        is_plain = set(map(str.lower, sent_headers(request))) <= _USUAL_HEADERS
+        if (need := _need(request)) == "data" and not is_plain:
+            return None
+        if capture is None or capture.fetched_at < self._job.versions.round.began_at:
+            return None
+        with suppress(CrawlerError):  # The file may be on another worker's machine.
+            reply = await asyncio.to_thread(self._job.read_archived, capture)
+            may_differ = need == "data" and (reply.declares_html or _varies(reply, "accept,", "x-"))
+            if _may_be_shared(reply, need) and not (may_differ or _varies(reply, "origin")):
+                return reply
+        return None
 
     def _came(self, name: str) -> None:
         if coming := self._coming.pop(name, None):
             coming.set()
 
-    def _keep(self, name: str, exchange: Exchange) -> None:
-        if self._recent.setdefault(name, exchange) is exchange:
-            self._bytes += len(exchange.reply.body) + _BYTES_AN_ENTRY
+    def _keep(self, name: str, reply: Reply) -> None:
+        if self._recent.setdefault(name, reply) is reply:
+            self._bytes += len(reply.body) + _BYTES_AN_ENTRY
         while self._bytes > _BYTES_IN_MEMORY and len(self._recent) > 1:
-            self._bytes -= len(self._recent.popitem(last=False)[1].reply.body) + _BYTES_AN_ENTRY
+            self._bytes -= len(self._recent.popitem(last=False)[1].body) + _BYTES_AN_ENTRY
 
 
 def _need(request: Request) -> str:
@@ -124,6 +122,13 @@ def _name(request: Request) -> str | None:
 
 def _may_be_shared(reply: Reply, need: str) -> bool:
     rules = ",".join([*reply.header_values("cache-control"), *reply.header_values("pragma")])
-    varies = re.search(r"\*|referer", ",".join(reply.header_values("vary")).lower())
     is_whole = reply.status in _LASTING_STATUSES and not reply.truncated
-    return is_whole and not varies and not _NOT_CACHED[need].search(rules.lower())
+    return (
+        is_whole
+        and not _varies(reply, "*", "referer")
+        and not _NOT_CACHED[need].search(rules.lower())
+    )
+
+
+def _varies(reply: Reply, *names: str) -> bool:
+    return any(name in value.lower() for value in reply.header_values("vary") for name in names)

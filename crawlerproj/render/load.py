@@ -28,7 +28,8 @@ _PATIENCE_SECONDS = 3.0
 """How long timers, animations and polls are waited for while the page does not grow."""
 _ANSWERS_BEFORE_A_POLL = 5
 _SECONDS_TO_ANSWER = 5.0
-"""How long after its limit a page may take to show what it has."""
+"""A page that gives no answer for its limit and this much more is spinning."""
+_MOST_SLOWDOWN = 5
 _DIGITS = re.compile(rb"\d+")
 
 
@@ -53,12 +54,18 @@ class Rendered:
     html: str
     moves_to: str | None
     """Where a script tried to go. The crawl goes there instead, by its own rules."""
+    loaded: list[str]
+    """The URLs that it got by GET."""
     cookies: list[str]
     """Those that its scripts set, as Set-Cookie lines."""
 
 
 class Load:
-    """Times here are the page's own: they stand still while one of its requests is held back."""
+    """Times here are the page's own, so that no page is cut short for a delay that is ours.
+
+    They stand still while one of its requests is held back, and while its tab is slow to answer,
+    as on a busy machine.
+    """
 
     def __init__(
         self,
@@ -77,12 +84,15 @@ class Load:
         self._moves_to: str | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._requests = 0
+        self._loaded: set[str] = set()
         self._awaited: set[PageRequest] = set()
         self._answers: Counter[bytes] = Counter()
         """How often each request, but for its numbers, was answered since the page last grew."""
         self._has_polled = False
         self._error: FetchError | None = None
         self._seconds = self._progressed_at = 0.0
+        self._asked_at: float | None = 0.0
+        """Since when we have been waiting for the tab, by the real clock."""
 
     async def run(self, tab: "Tab") -> Rendered:
         """Return the finished page. Raises `FetchError` if the page is at fault."""
@@ -103,18 +113,23 @@ class Load:
         task.add_done_callback(self._tasks.discard)
 
     async def _keep_time(self, work: asyncio.Task[Rendered]) -> None:
-        held, before = 0.0, time.monotonic()
+        held = unanswered = in_all = 0.0
         while not work.done():
+            before = time.monotonic()
             await asyncio.wait([work], timeout=_TICK_SECONDS)
             self._check_run()
             self._tab.check()
-            # If we were not running, the page had nobody to answer it.
-            passed, before = min(time.monotonic() - before, 1.0), time.monotonic()
-            if all(request.on_the_wire.is_set() for request in self._awaited):
-                self._seconds += passed
-            else:
+            passed = min(time.monotonic() - before, 1.0)  # We may have been suspended.
+            if not all(request.on_the_wire.is_set() for request in self._awaited):
                 self._tab.hold_timers(held := held + passed)
-            if self._seconds > self._timeout + _SECONDS_TO_ANSWER:
+                continue
+            if self._asked_at is None or before < self._asked_at + _TICK_SECONDS:
+                self._seconds, unanswered = self._seconds + min(passed, 2 * _TICK_SECONDS), 0.0
+            elif self._has_begun:
+                unanswered += passed
+            in_all += passed
+            limit = self._timeout + _SECONDS_TO_ANSWER
+            if unanswered > limit or in_all > _MOST_SLOWDOWN * limit:
                 raise timeout_error(self._timeout)
 
     async def _load(self) -> Rendered:
@@ -123,7 +138,7 @@ class Load:
             raise UsageError(f"wait_for={self._wait_for} is no CSS selector")
         await self._settle()
         html, cookies = await self._call("result")
-        return Rendered(html, self._moves_to, cookies)
+        return Rendered(html, self._moves_to, sorted(self._loaded), cookies)
 
     async def _settle(self) -> None:
         """Return when the page is finished, or has content at its limit."""
@@ -158,7 +173,9 @@ class Load:
             await asyncio.sleep(0 if seen["hasScrolled"] else min(max(0.1, now / 20), 0.5))
 
     async def _call(self, name: str, *arguments: object) -> Any:
+        self._asked_at = time.monotonic()
         answer = await self._tab.call(f"{name}(...{json.dumps(arguments)})")
+        self._asked_at = None
         if thrown := answer.get("exceptionDetails"):
             detail = answer["result"].get("description", thrown["text"]).partition("\n")[0]
             raise failure(
@@ -191,11 +208,14 @@ class Load:
         reply = None
         try:
             reply = await self._fetch(request)
+            if reply and request.method == "GET":
+                self._loaded.add(request.url)
             if reply and (reply.status >= 500 or reply.status == 429):
                 raise http_error(reply.status)
         except FetchError as error:
             if request.is_own:
-                self._error = FetchError(f"{error} ({request.url.partition('?')[0]})")
+                text = f"{error} ({request.url.partition('?')[0]})"
+                self._error = FetchError(text, retryable=error.kind is FailureKind.TIMEOUT)
         finally:
             self._answers[likeness] += 1
             if request in self._awaited:

@@ -44,8 +44,10 @@ class Discovery:
     async def examine(self, page: Page, *, for_traps: bool) -> None:
         """Note in the page what speaks against its links."""
         traps, domain_hosts = self._scope.traps, self._scope.domain_hosts
-        if traps and for_traps:
-            page.is_stale = traps.is_stale(page)
+        if traps and self._start_host and not page.link.depth:
+            await traps.note_start(page)
+        elif traps:
+            page.is_stale = traps.is_stale(page, has_phrases=for_traps)
         if domain_hosts and (hosts := self._other_hosts(page)):
             # Before they are queued, or each would be asked for its robots.txt.
             page.surplus_hosts = await domain_hosts.refused_among(hosts)
@@ -56,8 +58,8 @@ class Discovery:
         assets = self._assets(source, page.assets) if page.assets else []
         if source.purpose is Purpose.ASSET and not self._is_also_a_page(source):
             return assets
-        if self._scope.traps and not page.is_stale:
-            self._scope.traps.vouch_for(page.follow)
+        if not page.is_stale:
+            self._scope.vouch_for(page.follow)
         if len(page.follow) <= _LINKS_AT_A_TIME:
             return assets + self._follow(page, page.follow)
         return chain(assets, self._many_pages(page))

@@ -1,6 +1,7 @@
 """`render=1`, in a real Chromium. Each test asks many things of one crawl, as a crawl is slow."""
 
 import gzip
+import json
 import socket
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ from pytest_twisted import ensureDeferred
 from warcio import ArchiveIterator
 
 from crawlerproj.archive import open_archive
+from crawlerproj.export.job import Selection, export
 from tests.support import drip, hang, need, page, redirect, sequence, slow, status
 
 psutil = pytest.importorskip("psutil")
@@ -192,11 +194,12 @@ async def test_files_are_fetched_once_a_round_and_archived_as_sent(crawl, serve,
     await crawl("site", CLOSESPIDER_PAGECOUNT=2, **given)
     await crawl("site", **given)
     once = dict.fromkeys(["/", "/a", "/b", "/c", "/app.js", "/logo.png", "/menu"], 1)
-    assert site.log.hits() == once | {"/price": 3, "/robots.txt": 2}
+    assert site.log.hits() == once | {"/menu": 2, "/price": 3, "/robots.txt": 2}
     stored = list(records(tmp_path))
     sent = {body for kind, _, body in stored if kind == "response"}
     assert {shell.encode(), app.encode(), PROSE.encode(), b"cheap", b"png"} <= sent
     rendered = {url: body for kind, url, body in stored if kind == "conversion"}
+    assert [url for kind, url, _ in stored if kind == "response"].count("/app.js") == 1
     assert sorted(rendered) == ["/a", "/b", "/c"]
     assert rendered["/a"].startswith(b"<!DOCTYPE html>") and b"cheap" in rendered["/a"]
 
@@ -206,6 +209,13 @@ async def test_files_are_fetched_once_a_round_and_archived_as_sent(crawl, serve,
     assert site.log.hits() == once | {"/price": 3, "/robots.txt": 1}
     assert "if-none-match" in site.log.to("/a")[0].headers
     assert {texts(tmp_path)[each].strip() for each in rendered} == {f"{PROSE} dear"}
+
+    site.log.clear()
+    ran = await crawl("site", OFFLINE=1, **given)
+    assert (site.log, ran.row("/a")["word_count"]) == ([], 9)
+    export(str(tmp_path / "job"), str(index := tmp_path / "index.cdxj"), Selection())
+    indexed = [json.loads(line.split(" ", 2)[2]) for line in index.read_text().splitlines()]
+    assert {each["url"] for each in indexed} == set(map(site.url, [*once, "/price"]))
 
 
 @ensureDeferred
