@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
+from crawlerproj.archive.http_heads import HARMLESS_REQUEST_HEADERS
 from crawlerproj.core.capture import Exchange
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.reply import Reply
@@ -26,6 +27,7 @@ from crawlerproj.frontier.model import Purpose
 
 _BYTES_IN_MEMORY = 16 * 1024 * 1024
 _BYTES_AN_ENTRY = 4096
+_USUAL_HEADERS = HARMLESS_REQUEST_HEADERS | {"cookie"}
 _LASTING_STATUSES = (200, 203, 204, 301, 308, 404, 410)
 _NOT_CACHED = {
     "file": re.compile(r"no-store"),
@@ -85,8 +87,10 @@ class SharedFilesMiddleware:
             return None
         with suppress(CrawlerError):  # The file may be on another worker's machine.
             reply = await asyncio.to_thread(self._job.read_archived, capture)
-            may_differ = need == "data" and (reply.declares_html or _varies(reply, "accept,", "x-"))
-            if _may_be_shared(reply, need) and not (may_differ or _varies(reply, "origin")):
+            may_differ = _varies_by(reply) - {"accept-encoding"} or (
+                need == "data" and reply.declares_html
+            )
+            if _may_be_shared(reply, need) and not may_differ:
                 return reply
         return None
 
@@ -125,10 +129,10 @@ def _may_be_shared(reply: Reply, need: str) -> bool:
     is_whole = reply.status in _LASTING_STATUSES and not reply.truncated
     return (
         is_whole
-        and not _varies(reply, "*", "referer")
+        and _varies_by(reply).isdisjoint(("*", "referer"))
         and not _NOT_CACHED[need].search(rules.lower())
     )
 
 
-def _varies(reply: Reply, *names: str) -> bool:
-    return any(name in value.lower() for value in reply.header_values("vary") for name in names)
+def _varies_by(reply: Reply) -> set[str]:
+    return set(",".join(reply.header_values("vary")).lower().replace(",", " ").split())

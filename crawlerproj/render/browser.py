@@ -22,7 +22,7 @@ from crawlerproj.core.urls import origin
 from crawlerproj.render.load import Load, Rendered
 
 MOST_MEMORY_MB = 1024
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _SWITCHES = (
     # Whatever a tab does not hand to us, such as a WebSocket or a pop-up's request, goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -30,6 +30,10 @@ _SWITCHES = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # The headless shell's name.
     # A frame in a process of its own would not hand its requests to its tab.
     "--disable-site-isolation-trials",
+    # This replaces Playwright's list. It adds the window's controls, a third of a crawl's time.
+    "--disable-features=HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,MediaRouter,"
+    "OptimizationHints,LensOverlay,AimEnabled,DestroyProfileOnBrowserClose,RenderDocument,"
+    "InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI",
 )
 _PAGES_A_TAB = 100
 """A tab's process grows with each page."""
