@@ -87,7 +87,8 @@ def prepare_resume(
     stored = Invocation.from_notes(notes)
     if stored is None or not stored.can_be_resumed:
         raise UsageError(f"no crawl command made {redact(job)}: run the program that did, again")
-    words = list(stored.words)
+    # --again and RETRY_FAILED queue URLs again, which only the run that is given them should do.
+    words = [word for word in stored.words if word != "--again"]
     words.remove(stored.name)
     command, changes = _Command.parse([stored.name, *words]), _Command.of(opts, more_words)
     if changes.settings.keys() & JOB_SETTINGS:
@@ -96,14 +97,14 @@ def prepare_resume(
     directory = _directory(whole_job, stored, command)
     if command.settings.get("CONTENT_STORE") and STORE_NOTE in notes:
         command.settings["CONTENT_STORE"] = store_location(whole_job, notes[STORE_NOTE])
-    # These two queue URLs again, which only the run that is given them should do.
     command.settings.pop("RETRY_FAILED", None)
-    if stored.name != "audit":
-        command.settings["RECRAWL_AFTER"] = "never"
     last = noted_round(notes)
     if "RECRAWL_AFTER" in changes.settings or (last and last.state is RoundState.COMPLETE):
         command.settings.pop("OFFLINE", None)
     command.change(changes)
+    if opts.RECRAWL_AFTER is not None:
+        del command.settings["RECRAWL_AFTER"]
+        command.words.append("--again")
     if ("file", "-") in command.arguments and sys.stdin.isatty():
         raise UsageError("the job's list came from a pipe: pipe it in again, or give -a file=FILE")
     if directory != Path.cwd():

@@ -26,6 +26,7 @@ from crawlerproj.engine.state import StoredState
 from crawlerproj.frontier.jobs import (
     control_job,
     counts_of,
+    has_any_page,
     is_shared,
     set_aside_in,
     stored_records,
@@ -307,7 +308,8 @@ class JobRun:
         at_limit = {host for host, why in report.set_aside.items() if why == AT_PAGE_LIMIT}
         # If all was tried and some of it worked, the next round must be free to begin.
         has_work_left = report.counts.get("waiting") or not report.counts.get("succeeded")
-        if self.stopper.error and (has_work_left or not report.done):
+        is_outage = isinstance(self.stopper.error, OutageError)
+        if self.stopper.error and (is_outage or has_work_left or not report.done):
             cause = printable(redact(describe(self.stopper.error)))
             return replace(report.round, state=RoundState.FAILED, failure=cause)
         if report.done and not self._revisits.is_unfinished(self._reader, at_limit):
@@ -332,7 +334,7 @@ class JobRun:
                 kind = CrawlerError if why.startswith("Crawl-delay") else OutageError
                 raise kind(f"{host} was set aside with its URLs still queued: {why}")
         error = None if self.spec.is_built_in else self.tally.sole_failure
-        if error and not self._reader.counts().get("succeeded"):
+        if error and not has_any_page(self._reader):
             raise OutageError(f"every request failed: {error}")
         if dead_end := failed_start(self._reader, self.spec):
             raise start_error(dead_end)

@@ -11,7 +11,7 @@ from crawlerproj.core.failures import FailureKind, failure
 from crawlerproj.core.output import to_json
 from crawlerproj.core.urls import hostname, redact, repair
 from crawlerproj.frontier.keys import entry_key, page_key, sitemap_key
-from crawlerproj.frontier.model import Record, Visit
+from crawlerproj.frontier.model import Record, State, Visit
 from crawlerproj.frontier.protocol import Frontier, JobControl, JobReader
 from crawlerproj.frontier.sqlite import SqliteControl, SqliteFrontier, SqliteReader, job_folders
 from crawlerproj.http.redirects import MAX_HOPS
@@ -72,6 +72,11 @@ def set_aside_in(reader: JobReader, run: int) -> dict[str, str]:
     """The hosts that any worker set aside in a run, each with the reason."""
     states = (state for state, _ in reader.hosts() if state.run == run)
     return {state.host: state.set_aside for state in states if state.set_aside}
+
+
+def has_any_page(reader: JobReader) -> bool:
+    """Say whether any request of the job has had a good answer."""
+    return any(record.visit and record.visit.is_success for record in reader.records(State.DONE))
 
 
 def stored_records(reader: JobReader) -> Iterator[Record]:

@@ -19,16 +19,16 @@ class Tally:
         self.statuses: Counter[int] = Counter()
         self.changes: Counter[str] = Counter()
         self.sole_failure: str | None = None
-        """The first such failure, as long as this run has had nothing else, and no item."""
+        """Such a failure, as long as this run's requests have met nothing else."""
+        self._has_had_an_answer = False
 
     def add_outcome(self, outcome: Outcome) -> None:
         self.finished += 1
         record = outcome.record
-        error = record.attempt.error if record.attempt and not record.attempt.rows else None
-        if not (error and _may_pass(error)):
-            self.sole_failure = None
-        elif self.finished == 1:
-            self.sole_failure = error
+        if record.link.host and not self._has_had_an_answer:
+            error = record.attempt.error if record.attempt and not record.attempt.rows else None
+            self.sole_failure = error if error and _may_pass(error) else None
+            self._has_had_an_answer = self.sole_failure is None
         if outcome.skip_reason is not None:
             self.summary.skips[outcome.skip_reason] += 1
         elif (attempt := record.attempt) and attempt.is_result and attempt.status is not None:

@@ -10,6 +10,7 @@ from itertools import islice
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.result import timestamp
+from crawlerproj.frontier.jobs import has_any_page
 from crawlerproj.frontier.model import Record, State
 from crawlerproj.frontier.protocol import Frontier, JobReader
 from crawlerproj.frontier.rounds import Round, RoundState, round_of
@@ -77,8 +78,8 @@ class Revisits:
         """Begin a round or carry on with one, for the worker that begins a run."""
         self._round = current = self._round_after(round_of(reader))
         self.was_complete = current.state is RoundState.COMPLETE
-        if current.state is RoundState.FAILED and not reader.counts().get("succeeded"):
-            self._retry_failed |= not self._spec.is_built_in
+        if current.state is RoundState.FAILED and not self._spec.is_built_in:
+            self._retry_failed |= not has_any_page(reader)
         self._stale_before = "" if current.state is RoundState.COMPLETE else current.stale_before
         # First, so that a kill in the midst of queueing leaves a round that is carried on.
         current = replace(current, state=RoundState.UNFINISHED, failure=None)

@@ -16,6 +16,7 @@ from crawlerproj.core.urls import redact
 from crawlerproj.frontier.jobs import counts_of
 from crawlerproj.frontier.model import HostState
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.frontier.rounds import RoundState, noted_round, round_of
 from crawlerproj.steering.state import read_steering
 
 FORMAT_VERSION = 1
@@ -30,13 +31,15 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
     busiest = heapq.nsmallest(_HOSTS_SHOWN, hosts, key=_most_waiting_first)
     held = [(state, count) for state, count in hosts if hold_of(state, notes)]
     steering, urls_to_add = read_steering(reader)
+    current = round_of(reader)
     return {
         "version": FORMAT_VERSION,
         "job": redact(job),
         "spider": notes.get("spider"),
         "start": (start := notes.get("start")) and hide_in_text(start),
         "command": (command := notes.get("command")) and _without_secrets(command),
-        "state": state_of(labels, bool(workers), urls_to_add),
+        "state": state_of(labels, notes, bool(workers), urls_to_add),
+        "round": {"number": current.number, "state": current.state, "failure": current.failure},
         "counts": {
             "total": sum(labels.values()),
             "succeeded": labels.get("succeeded", 0),
@@ -77,9 +80,13 @@ def _without_secrets(command: str) -> str:
         raise CrawlerError(f"the job's command is damaged: {error}") from error
 
 
-def state_of(labels: Mapping[str, int], has_workers: bool, urls_to_add: int) -> str:
+def state_of(
+    labels: Mapping[str, int], notes: Mapping[str, str], has_workers: bool, urls_to_add: int
+) -> str:
     if has_workers:
         return "running"
+    if (last := noted_round(notes)) and last.state is not RoundState.COMPLETE:
+        return "stopped"
     began = any(labels.values())  # Without any URL, it failed before its seeds.
     return "finished" if began and not labels.get("waiting") and not urls_to_add else "stopped"
 
@@ -107,6 +114,9 @@ def status_lines(status: Mapping[str, Any]) -> Iterator[str]:
     yield summary_line("Job", status["job"])
     yield summary_line("Spider", " ".join(filter(None, (status["spider"], status["start"]))))
     yield summary_line("State", status["state"])
+    if (current := status["round"])["number"] > 1 or current["failure"]:
+        cause = f": {current['failure']}" if current["failure"] else ""
+        yield summary_line("Round", f"{current['number']}, {current['state']}{cause}")
     if status["state"] == "stopped" and status["command"]:
         program = status["command"].partition(" ")[0]
         yield summary_line("Command", status["command"])

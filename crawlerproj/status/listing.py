@@ -30,7 +30,7 @@ def _cells(job: str) -> tuple[str, ...]:
     try:
         with closing(read_job(job)) as reader:
             notes, labels = reader.notes(), counts_of(reader)
-            state = state_of(labels, bool(reader.workers()), read_steering(reader)[1])
+            state = state_of(labels, notes, bool(reader.workers()), read_steering(reader)[1])
     except CrawlerError as error:
         return "unreadable", "", "", redact(str(error))
     waiting = labels.get("waiting", 0)

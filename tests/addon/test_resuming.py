@@ -47,7 +47,7 @@ class Mine(scrapy.Spider):
 def test_resume_repeats_a_projects_command_without_its_secrets_or_its_requeueing(serve, tmp_path):
     site = serve({"/": page("/gone"), "/gone": status(404)})
     (tmp_path / "mine.py").write_text(SPIDER)
-    chosen = settings(JOBDIR="job", RETRY_FAILED=1, RECRAWL_AFTER=0, MAIL_PASS="s3cret")
+    chosen = settings(JOBDIR="job", RETRY_FAILED=1, MAIL_PASS="s3cret")
 
     def run(*words):
         site.log.clear()
@@ -56,7 +56,13 @@ def test_resume_repeats_a_projects_command_without_its_secrets_or_its_requeueing
         return done
 
     first = run(
-        "runspider", "mine.py", f"-asite={site.url()}", "-aapiKey=s3cret", *chosen, "-LINFO"
+        "runspider",
+        "mine.py",
+        f"-asite={site.url()}",
+        "-aapiKey=s3cret",
+        *chosen,
+        "-LINFO",
+        "--again",
     )
     assert "'MAIL_PASS': ***" in first.stderr
     assert b"s3cret" not in (tmp_path / "job" / "job.sqlite").read_bytes()
@@ -65,3 +71,4 @@ def test_resume_repeats_a_projects_command_without_its_secrets_or_its_requeueing
     assert not site.log
     run(*resume, "--again")
     assert site.log.targets(robots=False) == ["/", "/gone"]
+    assert "Nothing was fetched" in run(*resume).stderr

@@ -63,7 +63,8 @@ def commit(tmp_path):
             committer.submit(Outcome(lease, visit()))
         committer.when_stored(committer.finish)
         await meanwhile(committer, frontier)
-        await committer.run(None, None, SimpleNamespace(snapshot=no_state), lambda stored: None)
+        state = SimpleNamespace(snapshot=no_state, counts=dict)
+        await committer.run(None, None, state, lambda stored: asyncio.sleep(0))
         await frontier.close()
         assert (sum(frontier.batches), len(frontier.added)) == (PAGES, PAGES * LINKS_A_PAGE)
         return frontier

@@ -19,7 +19,7 @@ def test_the_docs_allow_every_command_in_the_code():
     words = {
         word for file in files for word in re.findall(r"[\"']([A-Z]{3,})[\"']", file.read_text())
     }
-    commands = words - {"COUNT", "KEYSLOST", "LIMIT", "SLOTS"}
+    commands = words - {"COUNT", "KEYSLOST", "LIMIT", "MATCH", "SLOTS"}
     assert "TIME" in commands
     assert {f"+{command.lower()}" for command in commands} <= set(_SET_USER)
 
