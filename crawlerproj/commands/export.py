@@ -8,8 +8,8 @@ from crawlerproj.cli.base import JobCommand, processes_of
 from crawlerproj.core.errors import UsageError
 
 _SWITCHES = {
-    "--full": "add final_url, depth, referrer, content_type, content_hash, duplicate_of and "
-    "near_duplicate_of",
+    "--full": "add final_url, depth, referrer, content_type, content_hash, duplicate_of, "
+    "near_duplicate_of and last_error",
     "--skipped": "list the URLs that were skipped, with reasons, instead of the results",
     "--links": "list every link and embedded file, with its text, instead of the results",
     "--text": "add each page's main text, without menus",
@@ -17,8 +17,9 @@ _SWITCHES = {
     "--meta": "add description, canonical, language, first_heading, published, modified, robots "
     "and opt_outs",
     "--respect-opt-outs": "leave out the pages that have any opt_outs",
+    "--pages": "leave out errors, redirects and assets",
     "--unique": "leave out duplicates and near-duplicates",
-    "--changed": "give only what the latest run found new, changed or gone, and add change",
+    "--changed": "give only what the latest round found new, changed or gone, and add change",
     "--follow": "keep writing rows as they are stored, until the job ends",
 }
 

@@ -1,6 +1,6 @@
 """The shared robots.txt rules, with the file fetched through the crawler's own downloader."""
 
-import json
+from collections.abc import Callable
 from functools import partial
 
 from scrapy import Request, signals
@@ -14,7 +14,10 @@ from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.messages import is_http
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.frontier.named_values import NamedValues
+from crawlerproj.frontier.rounds import Round
 from crawlerproj.job.spec import JobSpec
+from crawlerproj.job.versions import GONE_STATUSES
+from crawlerproj.politeness.content_signals import store_signals
 from crawlerproj.politeness.host import Ticket
 from crawlerproj.politeness.robots import RobotsCopy, RobotsRules
 from crawlerproj.politeness.robots_cache import RobotsCache
@@ -28,6 +31,7 @@ class Robots:
         cache: RobotsCache,
         downloads: Downloads,
         values: NamedValues,
+        current_round: Callable[[], Round],
     ) -> None:
         self.obeyed = cache.policy.obey
         self._wanted = self.obeyed or spec.reads_sitemaps
@@ -36,6 +40,7 @@ class Robots:
         self._cache = cache
         self._download = downloads.download_once
         self._values = values
+        self._current_round = current_round
         cache.on_fetched = self._came
 
     def is_known(self, ticket: Ticket) -> bool:
@@ -58,12 +63,14 @@ class Robots:
         copy = self._cache.last_copy(origin(url))
         return copy.verdict.sitemaps if copy and isinstance(copy.verdict, RobotsRules) else []
 
-    def _came(self, where: str, rules: RobotsRules, reply: Reply) -> None:
+    async def _came(self, where: str, rules: RobotsRules, reply: Reply) -> None:
         crawler = self._crawler
         for name in ("request_count", "response_count", f"response_status_count/{reply.status}"):
             crawler.stats.inc_value(f"robotstxt/{name}")
-        if rules.content_signals:
-            self._values.set(f"content-signals:{where}", json.dumps(rules.content_signals))
+        # A refusal or a maintenance page in the file's place does not withdraw an opt-out.
+        is_the_file = 200 <= reply.status < 300 and not reply.declares_html
+        if rules.content_signals or is_the_file or reply.status in GONE_STATUSES:
+            await store_signals(self._values, where, rules.content_signals, self._current_round)
         request, parser = Request(f"{where}/robots.txt"), _ScrapysView(rules)
         crawler.signals.send_catch_log(signals.robots_parsed, robotparser=parser, request=request)
 

@@ -155,7 +155,9 @@ class Run:
         )
         policy = _robots_policy(crawler, options)
         cache = RobotsCache(dispatcher, self.outages, tasks, self.helpers, policy)
-        self.robots = Robots(crawler, self.spec, cache, self.downloads, self.values)
+        self.robots = Robots(
+            crawler, self.spec, cache, self.downloads, self.values, lambda: self.job.versions.round
+        )
         dispatcher.wait_reasons += [
             each.why_waiting for each in (dns, self.downloads.memory, clocks.silence)
         ]

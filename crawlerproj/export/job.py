@@ -14,13 +14,17 @@ from crawlerproj.core.output import FORMATS
 from crawlerproj.core.result import FIELDS
 from crawlerproj.export import rows
 from crawlerproj.export.cdxj import write_cdxj
+from crawlerproj.export.changes import changed_rows
 from crawlerproj.export.file import quiet_broken_pipe, replacing
 from crawlerproj.export.pages import PageReader
-from crawlerproj.export.records import open_job, record_batches
+from crawlerproj.export.records import change_of, open_job, record_batches
 from crawlerproj.export.selection import Selection, spelled
 from crawlerproj.export.tables import stream_rows, write_rows
 from crawlerproj.export.wacz import write_wacz
+from crawlerproj.frontier.jobs import json_rows
+from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.frontier.rounds import round_of
 from crawlerproj.http.access import DEFAULT_USER_AGENT
 from crawlerproj.politeness.robots import product_token
 
@@ -84,11 +88,25 @@ def _batches_and_columns(
         return [rows.skip_rows(reader)], rows.SKIP_FIELDS
     batches = record_batches(reader, selection)
     if selection.links:
-        return (rows.link_rows(records, pages) for records in batches), rows.LINK_FIELDS
-    results = (rows.result_rows(records, reader, pages, selection) for records in batches)
+        return (_link_lines(records, pages) for records in batches), rows.LINK_FIELDS
+    results = (_result_lines(records, pages) for records in batches)
     if reader.notes().get("spider") in _BUILT_IN_SPIDERS:
         return results, (*FIELDS, *rows.added_fields(selection))
     return results, ()  # Any other spider's columns are those of its items.
+
+
+def _link_lines(records: Iterable[Record], pages: PageReader) -> Iterable[str]:
+    if pages.selection.changed:
+        current = round_of(pages.reader)
+        records = (record for record in records if change_of(record, current))
+    return rows.link_rows(records, pages)
+
+
+def _result_lines(records: Iterable[Record], pages: PageReader) -> Iterable[str]:
+    if pages.selection.given <= {"since", "follow"}:
+        return chain.from_iterable(map(json_rows, records))
+    make_rows = changed_rows if pages.selection.changed else rows.result_rows
+    return (row.to_json() for row in make_rows(records, pages))
 
 
 def _name_and_format(target: str) -> tuple[str, str]:

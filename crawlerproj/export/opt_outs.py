@@ -1,13 +1,14 @@
 """What a publisher has declared that a page is not to be used for.
 
-A response speaks through robots directives and TDMRep's header and <meta>. Its site speaks through
-TDMRep's well-known file and the Content-Signal lines of robots.txt.
+A response speaks through robots directives, Content-Usage, and TDMRep's header and <meta>. Its site
+speaks through TDMRep's well-known file, and robots.txt's Content-Signal and Content-Usage lines.
 """
 
 import json
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,17 +17,20 @@ from crawlerproj.core.failures import FetchError
 from crawlerproj.core.parser import Outline
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import origin, request_target
-from crawlerproj.export.records import succeeded
+from crawlerproj.export.records import at_start, succeeded
 from crawlerproj.frontier.jobs import final_record, find
+from crawlerproj.frontier.model import TDM_PATH, Record
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.frontier.rounds import Round
 from crawlerproj.page.content import Content
+from crawlerproj.politeness.content_signals import stored_signals
 from crawlerproj.politeness.path_rules import PathRules
 
 logger = logging.getLogger(__name__)
 
 _DIRECTIVES_WITH_A_VALUE = ("max-", "unavailable_after")
 _ADDRESSED = re.compile(r"([a-z][\w./-]*)\s*:\s*(.*)", re.DOTALL)
-_CONTENT_SIGNAL = re.compile(r"([\w-]+)\s*=\s*(yes|no)\b", re.IGNORECASE)
+_CONTENT_SIGNAL = re.compile(r"([\w-]+)\s*=\s*(yes|no|y|n)\b")
 _REMEMBERED_ORIGINS = 4096
 
 
@@ -36,6 +40,16 @@ class PageSignals(NamedTuple):
     tdm_reserved: bool | None
     """None if the response does not say."""
     is_image: bool
+    refused_uses: list[str]
+    """From Content-Usage, such as "train-ai=n"."""
+
+
+def with_current_headers(reply: Reply, record: Record) -> Reply:
+    """Put the opt-out headers that a 304 has brought since in place of the archived ones."""
+    lines = (record.visit and record.visit.opt_out_headers) or ()
+    current = [(name, value) for name, _, value in (line.partition(": ") for line in lines)]
+    kept = [header for header in reply.headers if header[0].lower() not in dict(current)]
+    return replace(reply, headers=kept + current)
 
 
 def read_signals(reply: Reply, outline: Outline | None, bot: str) -> PageSignals:
@@ -50,7 +64,9 @@ def read_signals(reply: Reply, outline: Outline | None, bot: str) -> PageSignals
         (each == "1" for each in map(str.strip, reservations) if each in ("0", "1")), None
     )
     is_image = reply.media_type.startswith("image/")
-    return PageSignals(list(dict.fromkeys(directives)), reserved, is_image)
+    uses = dict(_CONTENT_SIGNAL.findall(",".join(reply.header_values("content-usage")).lower()))
+    refused = [f"{use}={answer}" for use, answer in uses.items() if answer.startswith("n")]
+    return PageSignals(list(dict.fromkeys(directives)), reserved, is_image, refused)
 
 
 def _directives(text: str, bot: str) -> Iterator[str]:
@@ -66,14 +82,18 @@ def _directives(text: str, bot: str) -> Iterator[str]:
 
 
 class _SiteRules(NamedTuple):
-    tdm: list[tuple[PathRules, bool]] | None
-    """In the file's order. None if the job did not get an answer for the file."""
+    tdm: list[tuple[PathRules, bool]]
+    """In the file's order."""
     signals: dict[str, PathRules]
-    """For each use, such as `ai-train`, the paths that allow it."""
+    """For each refusal, such as `ai-train=no`, the paths that are free of it."""
+    source: object
+    """What these were made from."""
 
 
 class OptOuts:
-    def __init__(self, reader: JobReader, bodies: Bodies) -> None:
+    def __init__(self, reader: JobReader, bodies: Bodies, start_of: Round | None = None) -> None:
+        """With `start_of`, the sites' rules are those that stood when that round began."""
+        self._start_of = start_of
         self._reader = reader
         self._bodies = bodies
         self._rules = lru_cache(_REMEMBERED_ORIGINS)(self._read_rules)
@@ -86,30 +106,35 @@ class OptOuts:
         refusals = ("noindex", "noai", *(["noimageai"] if page.is_image else []))
         found = [name for name in refusals if name in directives]
         # In TDMRep's file the first match decides, and the response supersedes it.
-        in_file = next(
-            (reserved for rule, reserved in site.tdm or () if not rule.allows(target)), False
-        )
+        in_file = next((reserved for rule, reserved in site.tdm if not rule.allows(target)), False)
         if in_file if page.tdm_reserved is None else page.tdm_reserved:
             found.append("tdm-reservation")
-        return found + [
-            f"{use}=no" for use, paths in site.signals.items() if not paths.allows(target)
-        ]
+        found += [refusal for refusal, paths in site.signals.items() if not paths.allows(target)]
+        return list(dict.fromkeys(found + page.refused_uses))
+
+    def source(self, url: str) -> object:
+        """Return a value that differs when the rules of the URL's site do."""
+        return self._rules(origin(url)).source
 
     def forget(self) -> None:
         """A running job may have stored more since."""
         self._rules.cache_clear()
 
     def _read_rules(self, site: str) -> _SiteRules:
-        name = f"content-signals:{site}"
-        lines = json.loads(self._reader.values([name]).get(name, "[]"))
-        tdm = self._read_tdm_file(f"{site}/.well-known/tdmrep.json")
+        lines = stored_signals(self._reader, site, self._start_of)
+        tdm = self._read_tdm_file(site + TDM_PATH)
         if tdm is None:
             self.unasked_origin = site
-        return _SiteRules(tdm, _signal_rules(lines))
+        paths = [(PathRules(disallowed=[location]), reserved) for location, reserved in tdm or ()]
+        return _SiteRules(paths, _signal_rules(lines), (lines, tdm))
 
-    def _read_tdm_file(self, url: str) -> list[tuple[PathRules, bool]] | None:
+    def _version_of(self, record: Record) -> Record:
+        return at_start(record, self._start_of) if self._start_of else record
+
+    def _read_tdm_file(self, url: str) -> list[tuple[str, bool]] | None:
+        """Return its locations, or None if the job did not get an answer for the file."""
         found = find(self._reader, url)
-        record = found and final_record(self._reader, found)
+        record = found and self._version_of(final_record(self._reader, self._version_of(found)))
         if record is None or record.visit is None:
             return None
         if 400 <= (record.visit.status or 0) < 500 and record.visit.status != 429:
@@ -120,17 +145,14 @@ class OptOuts:
         return [] if reply.declares_html else _tdm_rules(reply)
 
 
-def _tdm_rules(reply: Reply) -> list[tuple[PathRules, bool]]:
+def _tdm_rules(reply: Reply) -> list[tuple[str, bool]]:
     try:
         rules = json.loads(Content(reply).body)
     except (FetchError, ValueError, RecursionError):
         logger.warning("%s is not JSON, so it reserves nothing", reply.url)
         return []
     return [
-        (
-            PathRules(disallowed=[_one_line(rule["location"])]),
-            rule.get("tdm-reservation") in (1, "1"),
-        )
+        (_one_line(rule["location"]), rule.get("tdm-reservation") in (1, "1"))
         for rule in (rules if isinstance(rules, list) else [rules])
         if isinstance(rule, dict) and isinstance(rule.get("location"), str) and rule["location"]
     ]
@@ -146,9 +168,10 @@ def _signal_rules(lines: list[str]) -> dict[str, PathRules]:
     for line in lines:
         path, *rest = line.split(maxsplit=1) if line.startswith(("/", "*")) else ("/", line)
         for use, answer in _CONTENT_SIGNAL.findall("".join(rest).lower()):
-            paths.setdefault(use, {"yes": [], "no": []})[answer].append(path)
+            refusal = f"{use}={'n' if answer in ('y', 'n') else 'no'}"
+            paths.setdefault(refusal, {"y": [], "n": []})[answer[0]].append(path)
     # If both answers are given for one path, the refusal stands.
     return {
-        use: PathRules([path for path in given["yes"] if path not in given["no"]], given["no"])
-        for use, given in paths.items()
+        refusal: PathRules([path for path in given["y"] if path not in given["n"]], given["n"])
+        for refusal, given in paths.items()
     }

@@ -1,5 +1,6 @@
 """Records on their way through the archive: each comes back with what was read from its body."""
 
+import copy
 import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,11 +9,12 @@ from crawlerproj.archive.bodies import Bodies
 from crawlerproj.core.helpers.mapping import map_in_order
 from crawlerproj.core.reply import Reply
 from crawlerproj.export.extract import Extract, extract_each
-from crawlerproj.export.opt_outs import OptOuts
+from crawlerproj.export.opt_outs import OptOuts, with_current_headers
 from crawlerproj.export.records import succeeded
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.frontier.rounds import round_of
 from crawlerproj.page.content import is_text_file, may_be_html
 
 logger = logging.getLogger(__name__)
@@ -31,21 +33,32 @@ class PageReader:
             from crawlerproj.page.main_content import require_markdown  # It loads lxml.
 
             require_markdown()
+        self.reader = reader
         self._bodies = bodies
-        self._selection = selection
+        self.selection = selection
         self._extract_each = partial(extract_each, selection, bot)
         self._processes = processes
-        self._opt_outs = OptOuts(reader, bodies)
+        self.opt_outs = OptOuts(reader, bodies)
         self.opted_out = 0
         """Pages that were left out."""
 
+    def at_round_start(self) -> "PageReader":
+        """Return a reader that judges opt-outs by what the sites said when the round began."""
+        earlier = copy.copy(self)
+        earlier.opt_outs = OptOuts(self.reader, self._bodies, round_of(self.reader))
+        self.opt_outs.forget()
+        return earlier
+
     def read(self, records: Iterable[Record]) -> Iterator[tuple[Record, Extract]]:
-        selection = self._selection
+        selection = self.selection
         if not (selection.needs_archive or selection.finds_duplicates):
             yield from ((record, Extract()) for record in records)
             return
-        self._opt_outs.forget()
-        replies = self._bodies.replies(records, self._is_worth_reading)
+        self.opt_outs.forget()
+        replies = (
+            (record, reply and with_current_headers(reply, record))
+            for record, reply in self._bodies.replies(records, self._is_worth_reading)
+        )
         for record, extract in map_in_order(self._extract_each, replies, _size_of, self._processes):
             if extract.problem:
                 logger.warning("%s", extract.problem)
@@ -53,7 +66,7 @@ class PageReader:
                 yield record, extract
 
     def warn_of_gaps(self) -> None:
-        if site := self._opt_outs.unasked_origin:
+        if site := self.opt_outs.unasked_origin:
             logger.warning(
                 "the job has no %s/.well-known/tdmrep.json, so opt-outs in such files are missed: "
                 "crawl with -a tdmrep=1",
@@ -63,7 +76,7 @@ class PageReader:
     def _is_worth_reading(self, record: Record) -> bool:
         if record.visit is None or not succeeded(record):
             return False
-        selection, content_type = self._selection, record.visit.content_type
+        selection, content_type = self.selection, record.visit.content_type
         if selection.finds_opt_outs or may_be_html(content_type):
             return True
         if selection.links:
@@ -74,14 +87,14 @@ class PageReader:
 
     def _admits(self, record: Record, extract: Extract) -> bool:
         """Also gives the extract its `opt_outs`. An error or a redirect has none."""
-        if not (self._selection.finds_opt_outs and succeeded(record)):
+        if not (self.selection.finds_opt_outs and succeeded(record)):
             return True
         opt_outs = None
         if extract.signals is not None:
-            opt_outs = self._opt_outs.of(record.link.url, extract.signals)
-        if self._selection.meta:
+            opt_outs = self.opt_outs.of(record.link.url, extract.signals)
+        if self.selection.meta:
             extract.fields["opt_outs"] = opt_outs
-        if opt_outs == [] or not self._selection.respect_opt_outs:
+        if opt_outs == [] or not self.selection.respect_opt_outs:
             return True
         if opt_outs is None:
             logger.warning("leaving out %s, whose opt-outs cannot be read", record.link.url)

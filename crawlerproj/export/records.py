@@ -1,22 +1,26 @@
 """Which of a job's records an export takes, and when."""
 
 import logging
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.output import to_json
 from crawlerproj.core.result import FIELDS
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.jobs import read_job, rows
 from crawlerproj.frontier.model import Purpose, Record
 from crawlerproj.frontier.protocol import JobReader
-from crawlerproj.frontier.rounds import round_of
+from crawlerproj.frontier.rounds import Round
 
 logger = logging.getLogger(__name__)
 
 PATIENCE = 10.0
 """Seconds for which --follow waits for a crawl to start, or for a stopped one to be resumed."""
 _POLL_SECONDS = 0.2
+_ASSET_TYPE = re.compile(r"\s*(image/|audio/|video/|font/|text/css|\w+/(x-)?javascript)", re.I)
 
 
 def is_standard_row(row: Mapping[str, object]) -> bool:
@@ -31,6 +35,48 @@ def is_page(record: Record) -> bool:
 
 def succeeded(record: Record) -> bool:
     return record.visit is not None and 200 <= (record.visit.status or 0) < 300
+
+
+def is_document(record: Record) -> bool:
+    """Say whether it is a page or a document that was fetched well, as --pages asks."""
+    visit = record.visit
+    if not (visit and visit.is_success and is_page(record)):
+        return False
+    return not _ASSET_TYPE.match(visit.content_type or "")
+
+
+def version_time(record: Record) -> str:
+    """Return when the record's version was first fetched."""
+    assert record.visit is not None
+    return record.visit.first_seen_at or record.visit.fetched_at
+
+
+def change_of(record: Record, current: Round) -> str | None:
+    """Return "new", "changed" or "gone", if that is what the round found."""
+    visit = record.visit
+    if visit is None or not current.holds(visit) or visit.change == "unchanged":
+        return None
+    if visit.change is None and visit.rows:
+        raise UsageError(
+            "an older crawlerproj made this job's latest run, and did not note what changed: "
+            "recrawl it, or use --since"
+        )
+    return visit.change
+
+
+def at_start(record: Record, current: Round) -> Record:
+    """Return the record with the version that it had when the round began, or with none."""
+    visit = record.visit
+    if visit is None or not current.holds(visit):
+        return record
+    if visit.before or visit.change in (None, "new"):
+        return replace(record, visit=visit.before)
+    if visit.change == "unchanged":
+        return record
+    # Formats 1 and 2 did not keep that version. A page without a time stands in for it.
+    some_rows = visit.rows or to_json({"url": record.link.url})
+    stand_in = replace(visit, fetched_at="", status=200, error=None, rows=some_rows)
+    return replace(record, visit=stand_in)
 
 
 def row_url(record: Record) -> str:
@@ -57,26 +103,10 @@ def open_job(job: str, *, wait: bool) -> JobReader:
 
 
 def record_batches(reader: JobReader, selection: Selection) -> Iterator[Iterator[Record]]:
-    """The visited records that --since and --changed let through: all at once, unless --follow."""
-    latest_run = round_of(reader).first_run
+    """Yield the visited records that --since lets through: all at once, unless --follow."""
+    since = selection.since or ""
     for batch in _as_stored(reader) if selection.follow else [reader.records()]:
-        yield (record for record in batch if _is_chosen(record, selection, latest_run))
-
-
-def _is_chosen(record: Record, selection: Selection, latest_run: int) -> bool:
-    visit = record.visit
-    if visit is None or (selection.since and visit.fetched_at <= selection.since):
-        return False
-    if not selection.changed:
-        return True
-    if visit.run < latest_run:
-        return False
-    if visit.change is None and visit.rows:
-        raise UsageError(
-            "an older crawlerproj made this job's latest run, and did not note what changed: "
-            "recrawl it, or use --since"
-        )
-    return visit.change not in (None, "unchanged")
+        yield (record for record in batch if record.visit and record.visit.fetched_at > since)
 
 
 def _as_stored(reader: JobReader) -> Iterator[Iterable[Record]]:

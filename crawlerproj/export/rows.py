@@ -1,14 +1,14 @@
-"""The rows of an export, each as a line of JSON."""
+"""The rows of an export: results, links or skips."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawlerproj.core.output import to_json
 from crawlerproj.export.duplicates import DuplicateOf, has_content, judge_duplicates
 from crawlerproj.export.pages import PageReader
-from crawlerproj.export.records import is_page, row_url, succeeded
+from crawlerproj.export.records import is_document, is_page, row_url, succeeded
 from crawlerproj.export.selection import Selection
-from crawlerproj.frontier.jobs import final_record, json_rows, rows
+from crawlerproj.frontier.jobs import final_record, rows
 from crawlerproj.frontier.model import Purpose, Record, State
 from crawlerproj.frontier.protocol import JobReader
 
@@ -22,6 +22,7 @@ _FULL_FIELDS = (
     "content_hash",
     "duplicate_of",
     "near_duplicate_of",
+    "last_error",
 )
 _META_FIELDS = (
     *("description", "canonical", "language", "first_heading", "published", "modified"),
@@ -36,17 +37,35 @@ _ADDED_BY = {
 }
 
 
+class Row(NamedTuple):
+    record: Record
+    fields: dict[str, Any]
+    """As the job stores them."""
+    added: dict[str, Any]
+    """By the export's options."""
+
+    def to_json(self) -> str:
+        """Join the two. A spider's field whose name is taken is renamed."""
+        kept = {}
+        for name, value in self.fields.items():
+            if name in self.added:
+                while name in self.added or name in self.fields:
+                    name = f"item_{name}"
+            kept[name] = value
+        return to_json(kept | self.added)
+
+
 def added_fields(selection: Selection) -> list[str]:
-    return [name for option in _ADDED_BY if option in selection.given for name in _ADDED_BY[option]]
+    given = selection.given
+    names = [name for option in _ADDED_BY if option in given for name in _ADDED_BY[option]]
+    has_diff = selection.changed and (selection.text or selection.markdown)
+    return [*names, *(["diff"] if has_diff else [])]
 
 
-def result_rows(
-    records: Iterable[Record], reader: JobReader, pages: PageReader, selection: Selection
-) -> Iterator[str]:
-    if selection.given <= {"since", "follow"}:
-        yield from (line for record in records for line in json_rows(record))
-        return
-    read = pages.read(record for record in records if _gives_rows(record, selection))
+def result_rows(records: Iterable[Record], pages: PageReader) -> Iterator[Row]:
+    selection = pages.selection
+    records = (record for record in records if record.visit and record.visit.rows)
+    read = pages.read(filter(is_document, records) if selection.pages else records)
     judged = ((record, extract, DuplicateOf()) for record, extract in read)
     blank = dict.fromkeys(added_fields(selection))
     for record, extract, verdict in (
@@ -55,18 +74,16 @@ def result_rows(
         if selection.unique and verdict != DuplicateOf():
             continue
         added = blank | extract.fields
-        if selection.changed and record.visit:
-            added["change"] = record.visit.change
         if selection.full:
-            added |= _full_fields(reader, record, verdict)
+            added |= _full_fields(pages.reader, record, verdict)
         # A list may name one page several times. Those rows follow the first.
         repeats = range(1, len(record.link.entries) if has_content(record) else 0)
-        for number, row in enumerate(rows(record) or [{"url": record.link.url}]):
+        for number, row in enumerate(rows(record)):
             if number not in repeats:
-                yield _merged(row, added)
+                yield Row(record, row, added)
             elif not selection.unique:
                 original = {"duplicate_of": verdict.duplicate_of or row_url(record)}
-                yield _merged(row, added | original if selection.full else added)
+                yield Row(record, row, added | original if selection.full else added)
 
 
 def link_rows(records: Iterable[Record], pages: PageReader) -> Iterator[str]:
@@ -87,14 +104,6 @@ def skip_rows(reader: JobReader) -> Iterator[str]:
                 yield to_json(dict(zip(SKIP_FIELDS, values, strict=True)))
 
 
-def _gives_rows(record: Record, selection: Selection) -> bool:
-    """A page that is gone gives most spiders no item, yet --changed must tell of it."""
-    visit = record.visit
-    if visit is None or visit.rows:
-        return visit is not None
-    return selection.changed and visit.change == "gone" and is_page(record)
-
-
 def _has_links_of_ours(record: Record) -> bool:
     """Of the assets only style sheets do: a page in an image's place is an error page."""
     if record.link.purpose is Purpose.ASSET and record.visit:
@@ -113,6 +122,7 @@ def _full_fields(reader: JobReader, record: Record, verdict: DuplicateOf) -> dic
         visit.content_hash,
         verdict.duplicate_of,
         verdict.near_duplicate_of,
+        visit.failed_attempt and visit.failed_attempt.error,
     )
     return dict(zip(_FULL_FIELDS, values, strict=True))
 
@@ -122,14 +132,3 @@ def _final_url(reader: JobReader, record: Record) -> str | None:
         return None  # A list entry that is no URL.
     last = final_record(reader, record)
     return (last.visit and last.visit.location) or last.link.url
-
-
-def _merged(row: dict[str, Any], added: dict[str, Any]) -> str:
-    """The stored fields, then the added ones. A spider's field whose name is taken is renamed."""
-    kept = {}
-    for name, value in row.items():
-        if name in added:
-            while name in added or name in row:
-                name = f"item_{name}"
-        kept[name] = value
-    return to_json(kept | added)

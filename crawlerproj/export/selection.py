@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.result import timestamp
 
-_ROW_OPTIONS = {"full", "text", "markdown", "meta", "unique"}
+_ROW_OPTIONS = {"full", "text", "markdown", "meta", "unique", "pages"}
 _FILTERS = {"changed", "since", "respect_opt_outs", "follow"}
 _CONFLICTS = (
     ("skipped", _ROW_OPTIONS | _FILTERS | {"links"}, "lists URLs that have no page"),
@@ -26,6 +26,7 @@ class Selection:
     markdown: bool = False
     meta: bool = False
     respect_opt_outs: bool = False
+    pages: bool = False
     links: bool = False
     changed: bool = False
     since: str | None = None

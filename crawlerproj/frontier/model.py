@@ -113,7 +113,7 @@ class Visit:
     change: str | None = None
     """How it differs from the version at its round's start: new, changed, unchanged or gone."""
     before: "Visit | None" = None
-    """That version, unless there was none or it is the same."""
+    """That version, unless there was none, or it is unchanged and so is the archived response."""
     failed_attempt: "Visit | None" = None
     """The latest attempt, if that failed and this good version stays in its place."""
     earlier_good: "Visit | None" = None

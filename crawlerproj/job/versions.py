@@ -37,7 +37,7 @@ class Versions:
         else:
             visit = replace(good, run=attempt.run, failed_attempt=attempt)
         start = previous
-        if self.round.holds(previous) and previous.change != "unchanged":
+        if self.round.holds(previous) and (previous.before or previous.change != "unchanged"):
             if previous.before is None:  # It is new, or an older format did not keep the other.
                 change = (previous.change or "new") if visit.is_result else None
                 return replace(visit, change=change, before=None)
@@ -45,8 +45,12 @@ class Versions:
         change = self._change(start, visit)
         if change == "unchanged":
             first_seen_at = start.first_seen_at or start.fetched_at
-            return replace(visit, change=change, before=None, first_seen_at=first_seen_at)
-        return replace(visit, change=change, before=_bare(start) if change else None)
+            # An export reads more of a response than is compared here, such as its opt-outs.
+            before = _bare(start) if start.capture and _sent(start) != _sent(visit) else None
+            return replace(visit, change=change, before=before, first_seen_at=first_seen_at)
+        return replace(
+            visit, change=change, before=_bare(start) if change or start.capture else None
+        )
 
     def _change(self, before: Visit, now: Visit) -> str | None:
         was_there = before.is_result and before.status not in GONE_STATUSES
@@ -74,6 +78,10 @@ class Versions:
 
 def _says_nothing(attempt: Visit) -> bool:
     return attempt.error is not None and attempt.status not in GONE_STATUSES
+
+
+def _sent(visit: Visit) -> object:
+    return visit.content_hash, visit.opt_out_headers
 
 
 def _bare(visit: Visit) -> Visit:

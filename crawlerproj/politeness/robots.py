@@ -44,7 +44,7 @@ class RobotsRules:
         ]
         self._paths = PathRules(allowed + folders, values["disallow"])
         self._sitemaps = _pack(values["sitemap"])
-        self._signals = _pack(values["content-signal"])
+        self._signals = _pack(values["content-signal"] + values["content-usage"])
         self._url = url
         self.crawl_delay = max(map(_seconds, values["crawl-delay"]), default=0.0)
 
@@ -54,7 +54,7 @@ class RobotsRules:
 
     @property
     def content_signals(self) -> list[str]:
-        """The values of our Content-Signal lines: "search=yes, ai-train=no".
+        """The values of our Content-Signal and Content-Usage lines: "search=yes, ai-train=no".
 
         One that starts with a path pattern, like "/blog/ ai-train=no", is about those URLs only.
         """

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from copy import copy as shallow_copy
 from dataclasses import dataclass, field
@@ -70,7 +70,7 @@ class RobotsCache:
         helpers: HelperPool,
         policy: RobotsPolicy,
     ) -> None:
-        self.on_fetched: Callable[[str, RobotsRules, Reply], None] = lambda *_: None
+        self.on_fetched: Callable[[str, RobotsRules, Reply], Awaitable[None]] | None = None
         self._dispatcher = dispatcher
         self._outages = outages
         self._tasks = tasks
@@ -138,8 +138,9 @@ class RobotsCache:
                 fetched = await self._outages.wait_until_back(host, probe, error)
         if fetched:
             rules, reply = fetched
+            if self.on_fetched:
+                await self.on_fetched(origin, rules, reply)
             copies[origin] = copy = next_copy(last, rules, status=reply.status)
-            self.on_fetched(origin, rules, reply)
             if self.policy.obey:
                 self._take_crawl_delay(host, patient)
         return copy

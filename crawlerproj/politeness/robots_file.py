@@ -14,6 +14,7 @@ _SPELLINGS = {
     "visit-time": ("visit-time", "visit time"),
     "sitemap": ("sitemap", "sitemaps", "site-map"),
     "content-signal": ("content-signal", "content-signals"),
+    "content-usage": ("content-usage",),
 }
 _FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings}
 # A byte order mark, whole or not, may come before the name, and the colon may be missing.
@@ -37,7 +38,7 @@ def values_for(text: str, token: str) -> defaultdict[str, list[str]]:
         sitemaps += values.pop("sitemap", ())
         if not agents:
             for chosen in (named, general):
-                chosen["content-signal"] += values["content-signal"]
+                chosen["content-signal"] += values["content-signal"] + values["content-usage"]
         elif token and token.lower() in agents:
             is_named = True
             _merge(named, values)

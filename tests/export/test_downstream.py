@@ -26,10 +26,10 @@ def test_changed_gives_what_the_latest_run_found(job):
     job.visit("/gone", status=404).change = "gone"
     job.visit("/no-item", status=410, items=[]).change = "gone"
     assert [(row["url"], row["change"]) for row in exported(job, changed=True)] == [
+        (f"{SITE}/no-item", "gone"),
         (f"{SITE}/new", "new"),
         (f"{SITE}/changed", "changed"),
         (f"{SITE}/gone", "gone"),
-        (f"{SITE}/no-item", "gone"),
     ]
 
 

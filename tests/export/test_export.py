@@ -18,13 +18,13 @@ from tests.support.cli import read_jsonl
 from tests.support.pools import use_helpers_at_once
 
 FULL = ["final_url", "depth", "referrer", "content_type", "content_hash"]
-FULL += ["duplicate_of", "near_duplicate_of"]
+FULL += ["duplicate_of", "near_duplicate_of", "last_error"]
 
 
 def verdicts(job: Job) -> dict[str, tuple]:
     """By path: what the row duplicates, and what it nearly duplicates."""
     return {
-        row["title"]: tuple(row[name] and row[name].removeprefix(SITE) for name in FULL[-2:])
+        row["title"]: tuple(row[name] and row[name].removeprefix(SITE) for name in FULL[-3:-1])
         for row in exported(job, full=True)
     }
 
@@ -39,7 +39,7 @@ def test_full_adds_its_fields_after_the_eight_and_the_spiders_own(job):
     assert list(old) == [*FIELDS, "price", "item_depth", *FULL]
     assert (old["final_url"], old["item_depth"], old["depth"]) == (f"{SITE}/new", "deep", 0)
     assert [new[name] for name in FULL] == [
-        *(f"{SITE}/new", 2, f"{SITE}/", "text/html", visit.content_hash, None, None)
+        *(f"{SITE}/new", 2, f"{SITE}/", "text/html", visit.content_hash, None, None, None)
     ]
 
 
