@@ -21,6 +21,7 @@ _OUR_COMMANDS = "crawlerproj.commands"
 _HELP = """\
 Examples:
   crawlerproj https://example.com/ -O pages.jsonl        a row for each page
+  crawlerproj https://example.com/ -O docs/              each page as Markdown
   crawlerproj audit https://example.com/ -O report.html  all that is broken
   crawlerproj crawl urls -a file=urls.txt -O rows.csv    check a list of URLs
 
@@ -40,6 +41,7 @@ Options of a crawl:
   --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
   --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
   --cookies FILE  --again  -s NAME=VALUE
+  and those of export: --markdown  --meta  --field NAME=SELECTOR  --pages  ...
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 

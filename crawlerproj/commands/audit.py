@@ -34,6 +34,7 @@ Example:
 
 class Command(crawl.Command):
     requires_project = False
+    takes_export_options = False
 
     def syntax(self) -> str:
         return "URL [options]"

@@ -6,6 +6,7 @@ import inspect
 import logging
 import sys
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError as ScrapyUsageError
 from scrapy.utils.misc import load_object
 
-from crawlerproj.cli import crawl_options
+from crawlerproj.cli import crawl_options, crawl_outputs, exporting
 from crawlerproj.cli.base import (
     PlainCommand,
     adopt_parser,
@@ -25,6 +26,7 @@ from crawlerproj.cli.base import (
 from crawlerproj.cli.start_url import is_address, start_url
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.output import printable
+from crawlerproj.core.scratch import exit_on_signals
 from crawlerproj.core.urls import redact
 from crawlerproj.job.invocation import Invocation, job_command
 
@@ -40,12 +42,15 @@ _HELP = """Crawl the site at URL, or run a spider:
 Example:
 
   scrapy crawl site -a start_url=https://example.com/ -O pages.jsonl --job job
+
+-O also takes what export writes: FOLDER/, .md, .parquet, .wacz, .cdxj, FILE:sitemap.
 """
 
 
 class Command(crawl.Command):
     job: str | None = None
     """The job that the run opened."""
+    takes_export_options = True
 
     def syntax(self) -> str:
         return "URL | SPIDER [options]"
@@ -56,6 +61,8 @@ class Command(crawl.Command):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         crawl_options.add_crawl_options(parser)
         super().add_options(parser)
+        if self.takes_export_options:
+            exporting.add_export_options(parser)
         adopt_parser(parser, self)
         parser.formatter_class = argparse.RawDescriptionHelpFormatter
 
@@ -66,7 +73,7 @@ class Command(crawl.Command):
             arguments = crawl_options.chosen_arguments(opts)
             opts.set = list(map("=".join, crawl_options.chosen_settings(opts).items()))
             try:
-                super().process_options(args, opts)
+                self._take_outputs(args, opts)
             except ScrapyUsageError as error:
                 raise UsageError(str(error)) from error
             except (ValueError, TypeError) as error:
@@ -90,7 +97,7 @@ class Command(crawl.Command):
                 names = ", ".join(sorted(spiders))
                 raise UsageError(f"give one URL, or name one spider: {names}")
         if self.job and not self.exitcode and Invocation.declared and Invocation.declared.is_brief:
-            print("", *self._next_steps(self.job, opts), sep="\n", file=sys.stderr)
+            print("", *self._next_steps(self.job), sep="\n", file=sys.stderr)
 
     def take_start_url(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 1:
@@ -108,15 +115,33 @@ class Command(crawl.Command):
                 raise UsageError(f"the spider {spider.name} does not take --{name}")
         crawler = process.create_crawler(spider)
         if has_addon(crawler.settings) and isinstance(process, AsyncCrawlerProcess):
+            crawl_outputs.require_archive(self._exports, crawler.settings)
             run = ForegroundRun(crawler)
-            self.exitcode, self.job = run.run(process, spider_args), run.job
+            exports_to_stdout = any(target.name == "-" for target in self._exports)
+            with redirect_stdout(sys.stderr if exports_to_stdout else sys.stdout):
+                self.exitcode, self.job = run.run(process, spider_args), run.job
+            if self.job and run.report and self._exports:
+                exit_on_signals()
+                exporting.run_exports(self.job, self._exports, self._selection, crawler.settings)
             return
+        if self._exports:
+            raise UsageError(f"{self._exports[0].name} needs crawlerproj.Addon in ADDONS")
         needs_addon = self._opts.COOKIES_FILE or "://" in (self._opts.JOBDIR or "")
         if needs_addon and not has_addon(crawler.settings):
             raise UsageError("--cookies, and --job on Redis, need crawlerproj.Addon in ADDONS")
         process.crawl(crawler, **spider_args)
         process.start()
         self.exitcode = int(process.bootstrap_failed)
+
+    def _take_outputs(self, args: list[str], opts: argparse.Namespace) -> None:
+        """Leave the feeds to Scrapy. Which formats it knows may depend on -s."""
+        assert self.settings is not None
+        self._outputs = opts.output or opts.overwrite_output or []
+        self._selection = exporting.chosen_selection(opts)
+        settings = self.settings.copy()
+        settings.setdict(crawl_options.chosen_settings(opts), "cmdline")
+        self._exports = crawl_outputs.take_exports(opts, self._selection, settings)
+        super().process_options(args, opts)
 
     def _spiders(self) -> dict[str, type[Spider]]:
         """Ours are there whatever the project's SPIDER_MODULES is."""
@@ -127,8 +152,8 @@ class Command(crawl.Command):
         ours: list[type[Spider]] = [SiteSpider, UrlsSpider, WebSpider]
         return {spider.name: spider for spider in (*ours, *map(loader.load, loader.list()))}
 
-    def _next_steps(self, job: str, opts: argparse.Namespace) -> list[str]:
-        files = [name for name in opts.output or opts.overwrite_output or () if name[0] != "-"]
+    def _next_steps(self, job: str) -> list[str]:
+        files = [name for name in self._outputs if name[0] != "-"]
         places = " and ".join([*files, f"the job {job}"])
         return [
             f"The rows are in {printable(redact(places))}. Next:",

@@ -12,7 +12,6 @@ _PASSED_ON = {
     "loglevel": "--loglevel",
     "logfile": "--logfile",
     "pidfile": "--pidfile",
-    "overwrite_output": "-O",
 }
 
 
@@ -42,7 +41,7 @@ class Command(JobCommand):
             metavar="NAME=VALUE",
             help="change an argument of the spider",
         )
-        add("-O", dest="overwrite_output", metavar="FILE", help="write this file too")
+        add("-O", dest="outputs", action="append", default=[], metavar="FILE", help="write it too")
         add_crawl_options(parser, with_job=False)
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -65,9 +64,13 @@ class Command(JobCommand):
         for name, flag in _PASSED_ON.items():
             if value := getattr(opts, name):
                 words += [flag, value if name == "loglevel" else _from_here(value)]
+        for output in opts.outputs:
+            words += ["-O", _from_here(output)]
         run(prepare_resume(job, notes, opts, words))
 
 
 def _from_here(file: str) -> str:
     """The resumed command may run in another directory."""
-    return file if file.startswith("-") or "://" in file else str(Path(file).absolute())
+    if file.startswith("-") or "://" in file:
+        return file
+    return str(Path(file).absolute()) + ("/" if file.endswith("/") else "")

@@ -16,7 +16,8 @@ from typing import Any
 from crawlerproj.archive.scratch import scratch_database
 from crawlerproj.export.pages import PageReader
 from crawlerproj.export.records import at_start, change_of, is_standard_row, version_time
-from crawlerproj.export.rows import Row, added_fields, result_rows
+from crawlerproj.export.rows import Row, result_rows
+from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.rounds import Round, round_of
 
@@ -54,13 +55,15 @@ def changed_rows(records: Iterable[Record], pages: PageReader) -> Iterator[Row]:
                 db.execute("INSERT INTO new VALUES (?, ?)", (identity, pickle.dumps(row)))
         db.executemany(_PAIR, db.execute("SELECT rowid, identity FROM new"))
 
-        blank = dict.fromkeys(added_fields(pages.selection))
+        blank = dict.fromkeys(pages.selection.added_fields)
         for (stored,) in db.execute("SELECT row FROM old WHERE successor IS NULL"):
             record, fields, _ = pickle.loads(stored)
             fields = {"url": fields["url"]} if is_standard_row(fields) else fields
             yield Row(record, fields, blank | {"change": "gone"})
         for new, old in db.execute(_PAIRS):
-            yield _with_change(pickle.loads(new), old and pickle.loads(old), current)
+            yield _with_change(
+                pickle.loads(new), old and pickle.loads(old), current, pages.selection
+            )
 
 
 def _may_differ(record: Record, current: Round, pages: PageReader, earlier: PageReader) -> bool:
@@ -94,7 +97,8 @@ def _identified(rows: Iterable[Row]) -> Iterator[tuple[str | None, Row]]:
 
 def _digest(row: Row, pages: PageReader) -> bytes:
     """Hash what a row is compared by. The crawl has judged a page's content, tokens aside."""
-    compared: list[Any] = [row.added.get(name) for name in _VERDICTS]
+    names = (*_VERDICTS, *(selector.name for selector in pages.selection.selectors))
+    compared: list[Any] = [row.added.get(name) for name in names]
     if is_standard_row(row.fields) or not version_time(row.record):
         compared += [row.fields.get("url"), version_time(row.record)]
     else:
@@ -102,13 +106,13 @@ def _digest(row: Row, pages: PageReader) -> bytes:
     return hashlib.sha256(json.dumps(compared, sort_keys=True).encode()).digest()
 
 
-def _with_change(new: Row, old: Row | None, current: Round) -> Row:
+def _with_change(new: Row, old: Row | None, current: Round, selection: Selection) -> Row:
     change = "changed" if old else "new"
     if old and is_standard_row(new.fields):  # A 404 has a row too.
         change = change_of(new.record, current) or change
     added = new.added | {"change": change}
-    if old and change == "changed" and "diff" in added:
-        name = "markdown" if "markdown" in added else "text"
+    if old and change == "changed" and (selection.markdown or selection.text):
+        name = "markdown" if selection.markdown else "text"
         before, after = ((row.added[name] or "").splitlines() for row in (old, new))
         lines = difflib.unified_diff(before, after, "before", "after", lineterm="")
         added["diff"] = "".join(f"{line}\n" for line in lines) or None

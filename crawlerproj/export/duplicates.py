@@ -78,7 +78,7 @@ def _store(db: Connection, number: int, record: Record, extract: Extract) -> Non
     values = (number, pickle.dumps(extract.fingerprint), pickle.dumps((record, extract)))
     db.execute("INSERT INTO records VALUES (?, ?, ?)", values)
     visit = record.visit
-    if visit and visit.rows and has_content(record):
+    if visit and has_content(record):
         # Where it can, the verdict names the same original as the archive does.
         original = visit.capture and visit.capture.original
         is_copy = original is not None and original.url != record.link.url

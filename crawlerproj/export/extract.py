@@ -18,6 +18,9 @@ class Extract:
     """To add to the page's rows."""
     links: list[tuple[str, str, str, str]] = field(default_factory=list)
     """Each one's target, text, kind and rel."""
+    title: str | None = None
+    pdf: bytes | None = None
+    """The body, if it is a PDF that has yet to be read."""
     signals: PageSignals | None = None
     fingerprint: Fingerprint | None = None
     problem: str | None = None
@@ -44,6 +47,7 @@ def _extract(content: Content, selection: Selection, bot: str) -> Extract:
         extract.signals = read_signals(content.reply, content.outline, bot)
         if selection.meta:
             extract.fields = content.metadata | {"robots": extract.signals.directives}
+            extract.title = content.outline.title if content.outline else None
     if selection.links:
         extract.links = [
             (link.url or link.href, link.text, link.kind, link.rel)
@@ -52,10 +56,18 @@ def _extract(content: Content, selection: Selection, bot: str) -> Extract:
         ]
     # Half a file must not pass for its content.
     if content.reply.truncated is None and content.reply.status != 206:
+        if selection.field and content.html is not None:
+            from crawlerproj.page.fields import select_fields  # It loads lxml.
+
+            extract.fields |= select_fields(content.html, selection.selectors)
+        if (selection.text or selection.markdown) and content.is_pdf:
+            extract.pdf = content.body
         if selection.text:
             extract.fields["text"] = content.text
         if selection.markdown:
             extract.fields["markdown"] = content.markdown
         if selection.finds_duplicates:
             extract.fingerprint = content.fingerprint
+    elif (selection.text or selection.markdown) and content.is_pdf:
+        extract.problem = f"cannot read {content.reply.url}: the crawl got only part of the PDF"
     return extract

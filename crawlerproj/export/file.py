@@ -1,5 +1,6 @@
 """A file that takes its target's place only when it is whole."""
 
+import filecmp
 import secrets
 import shutil
 import sys
@@ -24,7 +25,7 @@ class Destination:
 
 
 @contextmanager
-def replacing(name: str) -> Iterator[Destination]:
+def replacing(name: str, *, sync: bool = True, unless_same: bool = False) -> Iterator[Destination]:
     """Open a path, or standard output if the name is a dash."""
     try:
         with quiet_broken_pipe():
@@ -35,7 +36,7 @@ def replacing(name: str) -> Iterator[Destination]:
                 with Path(name).open("wb") as stream:
                     yield Destination(stream, name)
             else:
-                yield from _draft(name)
+                yield from _draft(name, sync, unless_same)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -53,10 +54,10 @@ def quiet_broken_pipe() -> Iterator[None]:
         raise
 
 
-def _draft(name: str) -> Iterator[Destination]:
+def _draft(name: str, sync: bool, unless_same: bool) -> Iterator[Destination]:
     target = Path(name).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with scratch(target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")) as draft:
+    with scratch(target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")) as draft:
         stream = draft.open("xb")
         try:
             yield Destination(stream, name, draft)
@@ -64,8 +65,11 @@ def _draft(name: str) -> Iterator[Destination]:
         finally:
             with suppress(OSError):  # It would hide the error that ended the work.
                 stream.close()
-        with draft.open("rb") as written:
-            sync_to_disk(written.fileno())
+        if unless_same and target.exists() and filecmp.cmp(draft, target, shallow=False):
+            return
+        if sync:
+            with draft.open("rb") as written:
+                sync_to_disk(written.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

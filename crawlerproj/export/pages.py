@@ -3,9 +3,11 @@
 import copy
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
 
 from crawlerproj.archive.bodies import Bodies
+from crawlerproj.core.helpers.blocking import BlockingHelperPool
 from crawlerproj.core.helpers.mapping import map_in_order
 from crawlerproj.core.reply import Reply
 from crawlerproj.export.extract import Extract, extract_each
@@ -15,7 +17,8 @@ from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.frontier.rounds import round_of
-from crawlerproj.page.content import is_text_file, may_be_html
+from crawlerproj.page.content import is_text_file, may_be_html, may_be_pdf
+from crawlerproj.page.pdf import UnreadablePdf, read_pdf
 
 logger = logging.getLogger(__name__)
 
@@ -29,10 +32,6 @@ class PageReader:
             bodies.require_archive()
         elif selection.finds_duplicates and not bodies.has_archive:
             logger.warning("the job has no archive, so near-duplicates cannot be found")
-        if selection.markdown:
-            from crawlerproj.page.main_content import require_markdown  # It loads lxml.
-
-            require_markdown()
         self.reader = reader
         self._bodies = bodies
         self.selection = selection
@@ -41,6 +40,7 @@ class PageReader:
         self.opt_outs = OptOuts(reader, bodies)
         self.opted_out = 0
         """Pages that were left out."""
+        self._has_matched: dict[str, bool] = {}
 
     def at_round_start(self) -> "PageReader":
         """Return a reader that judges opt-outs by what the sites said when the round began."""
@@ -59,11 +59,19 @@ class PageReader:
             (record, reply and with_current_headers(reply, record))
             for record, reply in self._bodies.replies(records, self._is_worth_reading)
         )
-        for record, extract in map_in_order(self._extract_each, replies, _size_of, self._processes):
-            if extract.problem:
-                logger.warning("%s", extract.problem)
-            if self._admits(record, extract):
-                yield record, extract
+        extracts = map_in_order(self._extract_each, replies, _size_of, self._processes)
+        with closing(BlockingHelperPool(0)) as pdf_helper:
+            for record, extract in extracts:
+                if extract.problem:
+                    logger.warning("%s", extract.problem)
+                if self._admits(record, extract):
+                    self._read_pdf(record, extract, pdf_helper)
+                    self._note_matches(extract)
+                    yield record, extract
+
+    @property
+    def unmatched_fields(self) -> list[str]:
+        return [name for name, has_matched in self._has_matched.items() if not has_matched]
 
     def warn_of_gaps(self) -> None:
         if site := self.opt_outs.unasked_origin:
@@ -81,9 +89,26 @@ class PageReader:
             return True
         if selection.links:
             return "text/css" in (content_type or "").lower()
-        return (selection.text or selection.markdown) and is_text_file(
-            record.link.url, content_type
-        )
+        has_text = may_be_pdf(content_type) or is_text_file(record.link.url, content_type)
+        return (selection.text or selection.markdown) and has_text
+
+    def _read_pdf(self, record: Record, extract: Extract, helper: BlockingHelperPool) -> None:
+        body, extract.pdf = extract.pdf, None
+        if body is None:
+            return
+        try:
+            pdf = read_pdf(body, helper)
+        except UnreadablePdf as error:
+            logger.warning("cannot read %s: %s", record.link.url, error)
+        else:
+            extract.title = pdf.title
+            for name in self.selection.given & {"text", "markdown"}:
+                extract.fields[name] = getattr(pdf, name)
+
+    def _note_matches(self, extract: Extract) -> None:
+        for name, *_ in self.selection.selectors:
+            matches = extract.fields.get(name) not in (None, [])
+            self._has_matched[name] = self._has_matched.get(name, False) or matches
 
     def _admits(self, record: Record, extract: Extract) -> bool:
         """Also gives the extract its `opt_outs`. An error or a redirect has none."""

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
-from crawlerproj.core.errors import UsageError
 from crawlerproj.core.output import to_json
 
 _GROUP_BYTES = 16 << 20
@@ -22,11 +21,9 @@ _KNOWN_KINDS = {
 
 def write_parquet(lines: Iterable[str], columns: Sequence[str], stream: BinaryIO) -> int:
     """The schema comes first, and any row may add a field: so rows wait in a temporary file."""
-    try:
-        import pyarrow as pa
-        from pyarrow.parquet import ParquetWriter
-    except ImportError as error:
-        raise UsageError("Parquet needs the `parquet` extra: crawlerproj[parquet]") from error
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
     types = {
         "boolean": pa.bool_(),
         "integer": pa.int64(),
@@ -70,7 +67,7 @@ def _kind(value: Any) -> str | None:
 
 def _common_kind(name: str, seen: set[str | None]) -> str:
     kinds = {kind for kind in seen if kind is not None}
-    if not kinds:
+    if not kinds or name == "structured_data":  # Its empty lists are no lists of text.
         return _KNOWN_KINDS.get(name, "text")
     if kinds == {"integer", "float"}:
         return "float"

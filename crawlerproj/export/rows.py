@@ -5,36 +5,15 @@ from typing import Any, NamedTuple
 
 from crawlerproj.core.output import to_json
 from crawlerproj.export.duplicates import DuplicateOf, has_content, judge_duplicates
+from crawlerproj.export.extract import Extract
 from crawlerproj.export.pages import PageReader
-from crawlerproj.export.records import is_document, is_page, row_url, succeeded
-from crawlerproj.export.selection import Selection
+from crawlerproj.export.records import is_document, is_page, is_standard_row, row_url, succeeded
 from crawlerproj.frontier.jobs import final_record, rows
 from crawlerproj.frontier.model import Purpose, Record, State
 from crawlerproj.frontier.protocol import JobReader
 
 LINK_FIELDS = ("source", "target", "text", "kind", "rel")
 SKIP_FIELDS = ("url", "reason", "depth", "referrer")
-_FULL_FIELDS = (
-    "final_url",
-    "depth",
-    "referrer",
-    "content_type",
-    "content_hash",
-    "duplicate_of",
-    "near_duplicate_of",
-    "last_error",
-)
-_META_FIELDS = (
-    *("description", "canonical", "language", "first_heading", "published", "modified"),
-    *("robots", "opt_outs"),
-)
-_ADDED_BY = {
-    "changed": ("change",),
-    "full": _FULL_FIELDS,
-    "meta": _META_FIELDS,
-    "text": ("text",),
-    "markdown": ("markdown",),
-}
 
 
 class Row(NamedTuple):
@@ -55,35 +34,40 @@ class Row(NamedTuple):
         return to_json(kept | self.added)
 
 
-def added_fields(selection: Selection) -> list[str]:
-    given = selection.given
-    names = [name for option in _ADDED_BY if option in given for name in _ADDED_BY[option]]
-    has_diff = selection.changed and (selection.text or selection.markdown)
-    return [*names, *(["diff"] if has_diff else [])]
-
-
 def result_rows(records: Iterable[Record], pages: PageReader) -> Iterator[Row]:
     selection = pages.selection
-    records = (record for record in records if record.visit and record.visit.rows)
-    read = pages.read(filter(is_document, records) if selection.pages else records)
-    judged = ((record, extract, DuplicateOf()) for record, extract in read)
-    blank = dict.fromkeys(added_fields(selection))
-    for record, extract, verdict in (
-        judge_duplicates(read) if selection.finds_duplicates else judged
-    ):
-        if selection.unique and verdict != DuplicateOf():
-            continue
+    blank = dict.fromkeys(selection.added_fields)
+    with_rows = (record for record in records if record.visit and record.visit.rows)
+    for record, extract, verdict in _chosen(with_rows, pages):
         added = blank | extract.fields
         if selection.full:
             added |= _full_fields(pages.reader, record, verdict)
         # A list may name one page several times. Those rows follow the first.
         repeats = range(1, len(record.link.entries) if has_content(record) else 0)
         for number, row in enumerate(rows(record)):
+            if extract.title and is_standard_row(row) and not row["title"]:  # It is a PDF.
+                row["title"] = extract.title
             if number not in repeats:
                 yield Row(record, row, added)
             elif not selection.unique:
                 original = {"duplicate_of": verdict.duplicate_of or row_url(record)}
                 yield Row(record, row, added | original if selection.full else added)
+
+
+def documents_of(pages: PageReader) -> Iterator[tuple[Record, Extract]]:
+    """Yield the last good version of each page that the options let through, with rows or not."""
+    records = (each.archived for each in pages.reader.records() if each.skip_reason is None)
+    return ((record, extract) for record, extract, _ in _chosen(records, pages))
+
+
+def _chosen(
+    records: Iterable[Record], pages: PageReader
+) -> Iterator[tuple[Record, Extract, DuplicateOf]]:
+    selection = pages.selection
+    read = pages.read(filter(is_document, records) if selection.pages else records)
+    if not selection.finds_duplicates:
+        return ((record, extract, DuplicateOf()) for record, extract in read)
+    return (page for page in judge_duplicates(read) if not (selection.unique and any(page[2])))
 
 
 def link_rows(records: Iterable[Record], pages: PageReader) -> Iterator[str]:
@@ -114,17 +98,15 @@ def _has_links_of_ours(record: Record) -> bool:
 def _full_fields(reader: JobReader, record: Record, verdict: DuplicateOf) -> dict[str, Any]:
     link, visit = record.link, record.visit
     assert visit is not None
-    values = (
-        _final_url(reader, record),
-        link.depth,
-        link.referrer,
-        visit.content_type,
-        visit.content_hash,
-        verdict.duplicate_of,
-        verdict.near_duplicate_of,
-        visit.failed_attempt and visit.failed_attempt.error,
-    )
-    return dict(zip(_FULL_FIELDS, values, strict=True))
+    return {
+        "final_url": _final_url(reader, record),
+        "depth": link.depth,
+        "referrer": link.referrer,
+        "content_type": visit.content_type,
+        "content_hash": visit.content_hash,
+        **verdict._asdict(),
+        "last_error": visit.failed_attempt and visit.failed_attempt.error,
+    }
 
 
 def _final_url(reader: JobReader, record: Record) -> str | None:

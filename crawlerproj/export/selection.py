@@ -1,12 +1,31 @@
 """What the user asked an export for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.result import timestamp
 
-_ROW_OPTIONS = {"full", "text", "markdown", "meta", "unique", "pages"}
+if TYPE_CHECKING:
+    from crawlerproj.page.fields import Field
+
+_ADDED_BY = {
+    "changed": ("change",),
+    "full": (
+        *("final_url", "depth", "referrer", "content_type", "content_hash"),
+        *("duplicate_of", "near_duplicate_of", "last_error"),
+    ),
+    "meta": (
+        *("description", "canonical", "language", "first_heading", "published", "modified"),
+        *("robots", "opt_outs", "author", "structured_data"),
+    ),
+    "text": ("text",),
+    "markdown": ("markdown",),
+}
+_ROW_OPTIONS = {"full", "text", "markdown", "meta", "unique", "pages", "field"}
 _FILTERS = {"changed", "since", "respect_opt_outs", "follow"}
 _CONFLICTS = (
     ("skipped", _ROW_OPTIONS | _FILTERS | {"links"}, "lists URLs that have no page"),
@@ -31,6 +50,7 @@ class Selection:
     changed: bool = False
     since: str | None = None
     follow: bool = False
+    field: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name, others, why in _CONFLICTS:
@@ -38,6 +58,28 @@ class Selection:
                 raise UsageError(f"{spelled({name})} {why}: drop {spelled(clashing)}")
         if self.since is not None:
             object.__setattr__(self, "since", _as_timestamp(self.since))
+        names = ["url", "fetched_at", *self.added_fields]
+        if taken := next((name for name in names if names.count(name) > 1), None):
+            raise UsageError(f"there is a field {taken} already: give --field another name")
+
+    def only(self, options: set[str]) -> "Selection":
+        return Selection(**{name: getattr(self, name) for name in options})
+
+    @cached_property
+    def selectors(self) -> "list[Field]":
+        if not self.field:
+            return []
+        from crawlerproj.page.fields import parse_field  # It loads lxml.
+
+        return [parse_field(option) for option in self.field]
+
+    @property
+    def added_fields(self) -> list[str]:
+        given = self.given
+        names = [name for option in _ADDED_BY if option in given for name in _ADDED_BY[option]]
+        if self.changed and (self.text or self.markdown):
+            names.append("diff")
+        return names + [selector.name for selector in self.selectors]
 
     @property
     def given(self) -> set[str]:
@@ -53,7 +95,7 @@ class Selection:
 
     @property
     def needs_archive(self) -> bool:
-        return self.text or self.markdown or self.links or self.finds_opt_outs
+        return bool(self.given & {"text", "markdown", "links", "field"}) or self.finds_opt_outs
 
 
 def spelled(names: set[str]) -> str:

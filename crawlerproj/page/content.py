@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 MAX_DECOMPRESSED_BYTES = 512 << 20
 
 _TEXT_TYPES = frozenset({"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"})
+_PDF_TYPES = ("application/pdf", "application/x-pdf")
 _TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".rst")
 
 
@@ -91,6 +92,12 @@ class Content:
         return self.reply.media_type == "text/css"
 
     @property
+    def is_pdf(self) -> bool:
+        if self.reply.media_type in _PDF_TYPES:
+            return True
+        return may_be_pdf(self.reply.content_type) and self.body.startswith(b"%PDF-")
+
+    @property
     def html(self) -> str | None:
         return self._decoded[0] if self.is_html else None
 
@@ -143,7 +150,7 @@ class Content:
         return list(dict.fromkeys(map(without_fragment, urls)))
 
     @cached_property
-    def metadata(self) -> dict[str, str | None]:
+    def metadata(self) -> dict[str, Any]:
         """What any response says about itself, in its markup or else in its headers."""
         return read_metadata(self.reply, self.outline or Outline())
 
@@ -221,6 +228,12 @@ def may_be_html(content_type: str | None) -> bool:
     """Whether a response of this type is worth reading for its HTML."""
     head = _head_with(content_type)
     return head.declares_html or not head.media_type
+
+
+def may_be_pdf(content_type: str | None) -> bool:
+    """Whether a response of this type is worth a look for a PDF."""
+    media_type = _head_with(content_type).media_type
+    return media_type in ("", *_PDF_TYPES) or media_type.endswith(("/octet-stream", "download"))
 
 
 def is_text_file(url: str, content_type: str | None) -> bool:
