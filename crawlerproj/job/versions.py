@@ -86,6 +86,7 @@ def _sent(visit: Visit) -> object:
 
 def _bare(visit: Visit) -> Visit:
     """Return a version without the others that it holds, so that they do not pile up."""
+    visit = replace(visit, pipeline_inputs=None)
     return replace(visit, before=None, failed_attempt=None, earlier_good=None, change=None)
 
 
