@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import struct
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -70,6 +71,9 @@ class _Package:
         """Returns the content's hash."""
         entry = zipfile.ZipInfo(path, time.localtime()[:6])
         entry.compress_type, entry.external_attr = method, 0o644 << 16
+        # ReplayWeb.page overlooks the local header's Zip64 field unless the central directory has
+        # an extra field too. This one is the entry's Unix time.
+        entry.extra = struct.pack("<2sHBL", b"UT", 5, 1, int(time.time()))
         digest = hashlib.sha256()
         with self._zip.open(entry, "w", force_zip64=True) as content:
             for chunk in chunks:

@@ -45,7 +45,7 @@ def test_a_reader_that_has_seen_enough_is_no_error(job):
 @pytest.mark.parametrize(
     ("args", "code", "message"),
     [
-        ([], 2, "give one output: -O FILE"),
+        ([], 2, "give an output: -O FILE"),
         (["-O", "a.xlsx"], 2, "cannot tell the format of a.xlsx"),
         (["-O", "a.json", "--skipped", "--text"], 2, "--skipped lists URLs that have no page"),
         (["-O", "a.json", "--since", "yesterday"], 2, "--since needs a time such as"),

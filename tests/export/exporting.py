@@ -7,6 +7,8 @@ from crawlerproj.export.job import Selection, export
 from tests.archive.samples import Job
 from tests.support import need
 
+TOOLS = Path(__file__).parents[2] / ".tools"
+
 
 def exported(job: Job, **selection) -> list[dict]:
     target = job.folder / "out.json"
@@ -18,4 +20,4 @@ def exported(job: Job, **selection) -> list[dict]:
 
 def tool(package: str, program: str) -> Path:
     """From the environment that .ci/run makes for the package."""
-    return need(Path(__file__).parents[2] / ".tools" / package / "bin" / program)
+    return need(TOOLS / package / "bin" / program)

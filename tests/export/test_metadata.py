@@ -36,6 +36,8 @@ def test_a_page_describes_itself(job):
         "modified": "2025-04-01",
         "robots": ["nofollow", "max-snippet:5"],
         "opt_outs": [],
+        "author": None,
+        "structured_data": [],
     }
 
 

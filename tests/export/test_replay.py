@@ -1,6 +1,9 @@
-"""A crawled site, replayed by a real pywb."""
+"""A crawled site, replayed by a real pywb, and by wabac.js, which is ReplayWeb.page's reader."""
 
+import base64
 import gzip
+import json
+import shutil
 import socket
 import subprocess
 import urllib.request
@@ -13,8 +16,8 @@ import pytest
 from crawlerproj.export.job import Selection, export
 from tests.archive.samples import zstd
 from tests.audit.browser import Browser
-from tests.export.exporting import tool
-from tests.support import Response, Site, free_ports, wait_until
+from tests.export.exporting import TOOLS, tool
+from tests.support import Response, Site, free_ports, need, wait_until
 from tests.support.cli import scrapy, settings
 
 CODINGS = {
@@ -30,11 +33,14 @@ ODD_PATHS = [
     f"/(S({SESSION}))/page.aspx",
     "/a/b%2F../c",
 ]
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>'
 PAGE = """<!doctype html><title>Home</title><link rel=icon href=/icon.svg>
     <link rel=stylesheet href=/main.css><h1>Before</h1><img src=/picture.svg>
     <img srcset="/wide.svg 2x"><iframe src=/frame></iframe><p style="background: url(/inline.svg)">A
-    <script src=/main.js></script>"""
+    <img src=/photo.png><script src=/main.js></script>"""
 
 
 def sent(body, content_type="text/html", coding="br"):
@@ -45,7 +51,8 @@ def sent(body, content_type="text/html", coding="br"):
 ASSETS = {
     "/main.css": sent('@import "/colour.css"; body { background: url(/wall.svg) }', "text/css"),
     "/colour.css": sent("h1 { color: rgb(1, 2, 3) }", "text/css", "zstd"),
-    "/main.js": sent("document.querySelector('h1').textContent = 'After'", "text/javascript"),
+    "/main.js": sent("document.querySelector('h1').textContent = 'After'", "text/javascript", "gzip"),
+    "/photo.png": Response(gzip.compress(PNG), headers={"Content-Type": "image/png", "Content-Encoding": "gzip"}),
     "/frame": sent("<img src=/framed.svg>"),
     **{
         f"/{name}.svg": sent(PICTURE, "image/svg+xml")
@@ -57,18 +64,39 @@ PAGES = {
     "/copy": sent("<p>In br"),
     **{path: sent(f"<p>At {path}") for path in ODD_PATHS},
 }
+WORDS = {
+    **{f"/{coding}": f"In {coding}" for coding in CODINGS},
+    "/copy": "In br",
+    **{path: f"At {path}" for path in ODD_PATHS},
+}
+LOAD_INTO_WABAC = """(async () => {
+    const workers = navigator.serviceWorker;
+    await workers.register("sw.js");
+    await new Promise((done) => (workers.controller ? done() : (workers.oncontrollerchange = done)));
+    const file = { sourceUrl: new URL("site.wacz", location).href };
+    workers.controller.postMessage({ msg_type: "addColl", name: "site", file });
+    return new Promise((done) => (workers.onmessage = ({ data }) => {
+        if (data.error || data.msg_type == "collAdded") done(data.error ?? null);
+    }));
+})()"""
 HOME = sent(PAGE + "".join(f'<a href="{path}"></a>' for path in PAGES))
 
 
 @pytest.fixture(scope="module")
-def replay(tmp_path_factory):
-    """A function from a collection and a path to the URL at which pywb replays it."""
-    manager, wayback = tool("pywb", "wb-manager"), tool("pywb", "wayback")
+def crawled(tmp_path_factory):
+    """The folder that has the job and site.wacz, and the site, whose server has stopped."""
     home = tmp_path_factory.mktemp("replay")
     with closing(Site({"/": HOME} | PAGES | ASSETS)) as site:
-        crawl = ["crawl", "site", "-a", f"start_url={site.url('/')}", "-a", "assets=1"]
-        assert scrapy(*crawl, *settings(JOBDIR="job", DOWNLOAD_DELAY=0), cwd=home).returncode == 0
-    export(f"{home}/job", f"{home}/site.wacz", Selection())
+        options = ["--assets", "--job", "job", "--delay", "0", "-O", "site.wacz"]
+        assert scrapy("crawl", site.url("/"), *options, cwd=home).returncode == 0
+    return home, site
+
+
+@pytest.fixture(scope="module")
+def replay(crawled):
+    """A function from a collection and a path to the URL at which pywb replays it."""
+    manager, wayback = tool("pywb", "wb-manager"), tool("pywb", "wayback")
+    home, site = crawled
     for collection, source in [
         ("ours", ["--unpack-wacz", "site.wacz"]),
         ("reindexed", (home / "job" / "warc").glob("*.warc.gz")),
@@ -95,8 +123,7 @@ def is_listening(port):
 
 @pytest.mark.parametrize("collection", ["ours", "reindexed"])
 def test_every_page_is_found_and_readable(replay, collection):
-    expected = {f"/{coding}": f"In {coding}" for coding in CODINGS} | {"/copy": "In br"}
-    for path, words in (expected | {path: f"At {path}" for path in ODD_PATHS}).items():
+    for path, words in WORDS.items():
         with urllib.request.urlopen(replay(collection, path)) as response:
             assert f"<p>{words}".encode() in response.read()
 
@@ -104,12 +131,40 @@ def test_every_page_is_found_and_readable(replay, collection):
 def test_a_browser_shows_the_page_as_it_was_and_every_request_is_answered(replay, tmp_path):
     with closing(Browser(tmp_path)) as browser:
         browser.call("Page.navigate", url=replay("ours", "/"))
-        wait_until(lambda: browser.run("document.title + document.readyState") == "Homecomplete")
-        assert browser.texts("h1") == ["After"]
-        assert browser.run("getComputedStyle(document.querySelector('h1')).color") == "rgb(1, 2, 3)"
-        assert browser.run("document.images[0].naturalWidth") == 7
+        assert_shows_home(browser, "document")
         answers = [event["response"] for event in browser.events_of("Network.responseReceived")]
         assert browser.events_of("Network.loadingFailed") == []
     assert {answer["status"] for answer in answers} == {200}
     fetched = {"/" + answer["url"].rpartition("/")[2] for answer in answers}
     assert fetched >= ASSETS.keys() - {"/icon.svg"}  # A headless browser shows no icon.
+
+
+def test_replaywebpage_lists_and_shows_the_pages(crawled, nginx, tmp_path):
+    home, site = crawled
+    shutil.copy(need(TOOLS / "wabac" / "dist" / "sw.js"), home)
+    (home / "index.html").write_text("<title>Viewer</title>")
+    viewer = nginx(home).url
+    with closing(Browser(tmp_path)) as browser:
+        browser.call("Page.navigate", url=viewer)
+        wait_until(lambda: browser.run("document.title") == "Viewer")
+        assert browser.run(LOAD_INTO_WABAC) is None
+
+        def fetch(path):
+            return browser.run(f"fetch({json.dumps(viewer + path)}).then((got) => got.text())")
+
+        titles = {page["url"]: page["title"] for page in json.loads(fetch("w/api/c/site/pages"))["pages"]}
+        assert titles[site.url("/")] == "Home"
+        # Its pages work only in a frame.
+        frame = f"<iframe src='w/site/mp_/{site.url('/')}'></iframe>"
+        browser.run(f"document.body.innerHTML = {json.dumps(frame)}")
+        assert_shows_home(browser, "frames[0].document")
+        for path, words in WORDS.items():
+            assert f"<p>{words}" in fetch(f"w/site/mp_/{site.url(path)}"), path
+
+
+def assert_shows_home(browser, page):
+    wait_until(lambda: browser.run(f"{page}.title + {page}.readyState") == "Homecomplete")
+    heading = f"{page}.querySelector('h1')"
+    assert browser.run(f"{heading}.textContent") == "After"
+    assert browser.run(f"getComputedStyle({heading}).color") == "rgb(1, 2, 3)"
+    assert browser.run(f"[...{page}.images].every((image) => image.naturalWidth)")

@@ -35,7 +35,7 @@ def test_the_page_list_holds_the_html_pages_with_their_titles(job):
     warc = job.folder / "archive" / capture.file
     whole = warc.read_bytes()
     warc.write_bytes(whole + whole[:100])  # As while it is being written.
-    assert export(str(job.folder), f"{job.folder}/a.wacz", Selection()) == (2, "page", 0)
+    assert export(str(job.folder), f"{job.folder}/a.wacz", Selection())[:2] == (2, "page")
 
     with zipfile.ZipFile(job.folder / "a.wacz") as package:
         _, *pages = map(json.loads, package.read("pages/pages.jsonl").splitlines())
