@@ -29,6 +29,7 @@ from crawlerproj.core.output import printable
 from crawlerproj.core.scratch import exit_on_signals
 from crawlerproj.core.urls import redact
 from crawlerproj.job.invocation import Invocation, job_command
+from crawlerproj.job.report import RunReport
 
 # Scrapy looks in COMMANDS_MODULE only for classes of its own kind.
 ScrapyCommand.register(PlainCommand)
@@ -120,7 +121,7 @@ class Command(crawl.Command):
             exports_to_stdout = any(target.name == "-" for target in self._exports)
             with redirect_stdout(sys.stderr if exports_to_stdout else sys.stdout):
                 self.exitcode, self.job = run.run(process, spider_args), run.job
-            if self.job and run.report and self._exports:
+            if self.job and self._exports and run.report and not _has_failed_empty(run.report):
                 exit_on_signals()
                 exporting.run_exports(self.job, self._exports, self._selection, crawler.settings)
             return
@@ -179,6 +180,11 @@ class Command(crawl.Command):
             self.settings.set("LOG_LEVEL", level.upper(), "cmdline")
         if self.settings["LOG_FILE"]:
             Path(self.settings["LOG_FILE"]).touch()
+
+
+def _has_failed_empty(report: RunReport) -> bool:
+    """Say whether it failed before it had any page. Its exports would empty earlier files."""
+    return bool(report.error) and report.round.number == 1 and not report.counts.get("succeeded")
 
 
 def _takes(spider: type[Spider], argument: str) -> bool:

@@ -1,11 +1,15 @@
 """`export`: write a job's rows, its links, its skips, its pages or its archive."""
 
 import argparse
+import logging
+from contextlib import closing
 
 from crawlerproj.cli import exporting
 from crawlerproj.cli.base import JobCommand
 from crawlerproj.core.errors import UsageError
 from crawlerproj.export.targets import check_distinct, plan_targets
+
+logger = logging.getLogger(__name__)
 
 
 class Command(JobCommand):
@@ -37,4 +41,18 @@ class Command(JobCommand):
             raise UsageError("give an output: -O FILE")
         selection = exporting.chosen_selection(opts)
         check_distinct(opts.outputs)
-        exporting.run_exports(job, plan_targets(opts.outputs, selection), selection, self.settings)
+        targets = plan_targets(opts.outputs, selection)
+        if not selection.follow:
+            _warn_if_partial(job)
+        exporting.run_exports(job, targets, selection, self.settings)
+
+
+def _warn_if_partial(job: str) -> None:
+    from crawlerproj.frontier.jobs import read_job
+    from crawlerproj.frontier.rounds import round_of
+
+    with closing(read_job(job)) as reader:
+        if failure := round_of(reader).failure:
+            logger.warning("the job's latest round has failed: %s", failure)
+        elif waiting := reader.counts().get("waiting"):
+            logger.warning("the job is not finished. URLs waiting: %s", f"{waiting:,}")

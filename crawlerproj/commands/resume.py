@@ -5,6 +5,7 @@ import signal
 from contextlib import closing
 from pathlib import Path
 
+from crawlerproj.cli import exporting
 from crawlerproj.cli.base import JobCommand, one_line_errors, reject_unknown_options
 from crawlerproj.cli.crawl_options import add_crawl_options
 
@@ -43,6 +44,7 @@ class Command(JobCommand):
         )
         add("-O", dest="outputs", action="append", default=[], metavar="FILE", help="write it too")
         add_crawl_options(parser, with_job=False)
+        exporting.add_export_options(parser)
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         """Settings and logging are left to the command that is resumed."""
@@ -66,6 +68,7 @@ class Command(JobCommand):
                 words += [flag, value if name == "loglevel" else _from_here(value)]
         for output in opts.outputs:
             words += ["-O", _from_here(output)]
+        words += exporting.chosen_selection(opts).to_words()
         run(prepare_resume(job, notes, opts, words))
 
 

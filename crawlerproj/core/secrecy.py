@@ -66,7 +66,8 @@ def hide_in_command(words: Sequence[str]) -> list[str]:
         if value and (flag or _ASSIGNMENT_FLAG.fullmatch(before)):
             hidden.append(f"{word.removesuffix(value)}{hide_in_value(name, value)}")
         else:
-            hidden.append(hide_in_text(word))
+            is_selector = before == "--field" or word.startswith("--field=")
+            hidden.append(word if is_selector else hide_in_text(word))
     return hidden
 
 

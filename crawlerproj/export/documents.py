@@ -61,7 +61,7 @@ def collected(pages: PageReader, field_names: list[str]) -> Iterator[Connection]
             if extract.fields.get("markdown") is None:
                 continue
             document, key = _document(record, extract, field_names), canonical(record.link.url)
-            named = canonical(extract.fields.get("canonical") or key)
+            named = canonical(extract.metadata.get("canonical") or key)
             # A link to a place on the page itself differs with the URL that it was read from.
             said = document.markdown.replace(f"]({document.url}#", "](#")
             content = hashlib.sha256(f"{_INDEX_PAGE.sub('', named)} {said}".encode()).digest()
@@ -97,7 +97,7 @@ def _document(record: Record, extract: Extract, field_names: list[str]) -> Docum
     is_markdown = "markdown" in (content_type or "") or url.endswith((".md", ".markdown"))
     if is_text_file(url, content_type) and not is_markdown:
         markdown = fenced(markdown)
-    title = printable(extract.title or extract.fields.get("first_heading") or url)
+    title = printable(extract.title or extract.metadata.get("first_heading") or url)
     fields = {name: extract.fields.get(name) for name in field_names}
-    description = extract.fields.get("description")
+    description = extract.metadata.get("description")
     return Document(url, title, description, fields, version_time(record), markdown)

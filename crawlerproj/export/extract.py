@@ -18,6 +18,8 @@ class Extract:
     """To add to the page's rows."""
     links: list[tuple[str, str, str, str]] = field(default_factory=list)
     """Each one's target, text, kind and rel."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """With --meta. In `fields`, a selector of the same name may have taken a value's place."""
     title: str | None = None
     pdf: bytes | None = None
     """The body, if it is a PDF that has yet to be read."""
@@ -46,6 +48,7 @@ def _extract(content: Content, selection: Selection, bot: str) -> Extract:
     if selection.finds_opt_outs:
         extract.signals = read_signals(content.reply, content.outline, bot)
         if selection.meta:
+            extract.metadata = content.metadata
             extract.fields = content.metadata | {"robots": extract.signals.directives}
             extract.title = content.outline.title if content.outline else None
     if selection.links:

@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 _MAX_NAME_BYTES, _MAX_PATH_BYTES = 80, 180
 _PAGE_SUFFIX = re.compile(r"\.(x?html?|md)$", re.IGNORECASE)
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
-# Windows drops a last dot, and a first one could make `..` or `.git`.
-_OUTER_DOTS = re.compile(r"^\.|\.$")
+# Windows drops a last dot, and a first one could make `..` or `.git`. A dash looks like an option.
+_UNSAFE_ENDS = re.compile(r"^[.-]|\.$")
 _LIKE_OUR_FILES = re.compile(r"(\.md|^llms\.txt)$")
 
 
@@ -37,5 +37,5 @@ def folded(path: str) -> str:
 def _safe(name: str) -> str:
     letters = unicodedata.normalize("NFKC", name)
     name = "".join(c if c in "-.=" or unicodedata.category(c)[0] in "LMN" else "_" for c in letters)
-    name = _OUTER_DOTS.sub("_", name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore"))
+    name = _UNSAFE_ENDS.sub("_", name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore"))
     return f"_{name}" if _DEVICE.match(name) else name

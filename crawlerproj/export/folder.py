@@ -18,7 +18,7 @@ from sqlite3 import Connection
 import yaml
 
 from crawlerproj.core.canonical import canonical
-from crawlerproj.core.errors import UsageError
+from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.output import printable
 from crawlerproj.core.urls import hostname, resolve
 from crawlerproj.export.documents import Document, collected, documents_in
@@ -34,6 +34,7 @@ from crawlerproj.page.escaping import markdown_text
 
 logger = logging.getLogger(__name__)
 
+_MAX_UNMET_PER_PAGE = 4
 _INDEX = "llms.txt"
 _INDEX_STAMP = "crawlerproj writes this list, and replaces it on each export."
 _STAMPED = re.compile(r"---\n(url: .*?\n)# crawlerproj (\w+)\n---\n", re.DOTALL)
@@ -44,6 +45,7 @@ _SCHEMA = """
     CREATE INDEX files_by_key ON files (key);
     CREATE INDEX files_by_content ON files (content);
 """
+_UNUSED_FILES = "SELECT path, url, edited FROM files WHERE content IS NULL"
 _TAKE_EARLIER_FILE = """
     UPDATE files SET content = :content WHERE rowid = (
         SELECT files.rowid FROM pages CROSS JOIN files USING (key) WHERE pages.content = :content
@@ -92,7 +94,9 @@ class _Folder:
                 if stamped := _STAMPED.match(text):
                     head, checksum = yaml.load(stamped[1], yaml.BaseLoader), stamped[2]
                     url, is_edited = str(head["url"]), checksum != _checksum(path, text)
-                    if not is_edited or checksum.startswith(_digest(path)):  # Or it is a copy.
+                    if not is_edited or checksum.startswith(
+                        _digest(folded(path))
+                    ):  # Or it is a copy.
                         self._add(path, url, str(head.get("title")), checksum, is_edited, None)
 
     def remove_gone(self) -> None:
@@ -101,8 +105,9 @@ class _Folder:
         is_whole = state is RoundState.COMPLETE and not counts.get("waiting")
         failures = (_is_unanswered(record) for record in self._reader.records(State.DONE))
         knows_all, kept = is_whole and not any(failures), 0
-        unused = "SELECT path, url, edited FROM files WHERE content IS NULL"
-        for path, url, is_edited in self._db.execute(unused):
+        if knows_all:
+            self._check_is_same_site()
+        for path, url, is_edited in self._db.execute(_UNUSED_FILES):
             record = find(self._reader, url)
             is_gone = not _is_unanswered(record) if record else knows_all
             if is_edited or state is RoundState.FAILED or not is_gone:
@@ -114,7 +119,19 @@ class _Folder:
                 for parent in Path(path).parents[:-1]:
                     (self._root / parent).rmdir()
         if kept:
-            logger.warning("kept %d files that are edited, or whose page was not reached", kept)
+            logger.warning(
+                "files kept because they are edited or their page was not reached: %d", kept
+            )
+
+    def _check_is_same_site(self) -> None:
+        """Refuse a job that found far fewer pages than it never met, as behind a maintenance page."""
+        unmet = sum(not find(self._reader, url) for _, url, _ in self._db.execute(_UNUSED_FILES))
+        [found] = self._db.execute("SELECT count(DISTINCT content) FROM pages").fetchone()
+        if unmet > _MAX_UNMET_PER_PAGE * max(found, 1):
+            raise CrawlerError(
+                f"the crawl found no link to {unmet:,} of the pages in {self._root}, so the folder "
+                "stays as it is: if the site has really shrunk, delete the folder"
+            )
 
     def place(self, content: bytes, document: Document, home_host: str | None) -> None:
         """Give a document its path, unless an earlier export has."""
@@ -207,9 +224,8 @@ def _is_unanswered(record: Record) -> bool:
 
 def _checksum(path: str, text: str) -> str:
     """Leave the time out, so that a page that says the same is not written again."""
-    return _digest(path) + _digest(
-        _NOT_CHECKED.sub("", text, count=2 if _STAMPED.match(text) else 1)
-    )
+    checked = _NOT_CHECKED.sub("", text, count=2 if _STAMPED.match(text) else 1)
+    return _digest(folded(path)) + _digest(checked)
 
 
 def _digest(text: str) -> str:

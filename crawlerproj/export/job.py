@@ -44,11 +44,16 @@ class Exported(NamedTuple):
 
 
 def export(
-    job: str, output: str, selection: Selection, *, processes: int | None = None
+    job: str,
+    output: str,
+    selection: Selection,
+    s3: S3Options = FROM_ENVIRONMENT,
+    *,
+    processes: int | None = None,
 ) -> Exported:
     """Check and write one output, named as for -O."""
     [target] = plan_targets([output], selection)
-    return write_target(job, target, FROM_ENVIRONMENT, DEFAULT_USER_AGENT, processes)
+    return write_target(job, target, s3, DEFAULT_USER_AGENT, processes)
 
 
 def write_target(

@@ -58,12 +58,15 @@ class Selection:
                 raise UsageError(f"{spelled({name})} {why}: drop {spelled(clashing)}")
         if self.since is not None:
             object.__setattr__(self, "since", _as_timestamp(self.since))
-        names = ["url", "fetched_at", *self.added_fields]
-        if taken := next((name for name in names if names.count(name) > 1), None):
-            raise UsageError(f"there is a field {taken} already: give --field another name")
 
     def only(self, options: set[str]) -> "Selection":
         return Selection(**{name: getattr(self, name) for name in options})
+
+    def to_words(self) -> list[str]:
+        """Spell it as options of a command."""
+        words = [spelled({name}) for name in sorted(self.given - {"since", "field"})]
+        words += [f"--field={option}" for option in self.field]
+        return words + ([f"--since={self.since}"] if self.since else [])
 
     @cached_property
     def selectors(self) -> "list[Field]":

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -49,6 +49,7 @@ def _name_and_format(output: str) -> tuple[str, str]:
 
 def plan_targets(outputs: Iterable[str], selection: Selection) -> list[Target]:
     """Give each output the options that it takes. Raises for any fault that needs no job to see."""
+    _check_field_names(selection)
     targets = [_target(output, selection) for output in dict.fromkeys(outputs)]
     if unused := selection.given.difference(*(each.selection.given for each in targets)):
         raise UsageError(f"only an output of rows takes it: drop {spelled(unused)}")
@@ -81,6 +82,20 @@ def _target(output: str, selection: Selection) -> Target:
     if format == "parquet" and selection.follow:
         raise UsageError("a Parquet file cannot be read until it is whole: drop --follow")
     return Target(name, format, selection.only(_OPTIONS_TAKEN.get(format, selection.given)))
+
+
+def _check_field_names(selection: Selection) -> None:
+    taken = {
+        "url",
+        "fetched_at",
+        "markdown",
+        "opt_outs",
+        *replace(selection, field=()).added_fields,
+    }
+    for name, *_ in selection.selectors:
+        if name in taken:
+            raise UsageError(f"there is a field {name} already: give --field another name")
+        taken.add(name)
 
 
 def _check_extras(target: Target) -> None:

@@ -13,12 +13,11 @@ from contextlib import closing
 import brotli
 import pytest
 
-from crawlerproj.export.job import Selection, export
 from tests.archive.samples import zstd
 from tests.audit.browser import Browser
 from tests.export.exporting import TOOLS, tool
 from tests.support import Response, Site, free_ports, need, wait_until
-from tests.support.cli import scrapy, settings
+from tests.support.cli import scrapy
 
 CODINGS = {
     "br": brotli.compress,
@@ -51,8 +50,12 @@ def sent(body, content_type="text/html", coding="br"):
 ASSETS = {
     "/main.css": sent('@import "/colour.css"; body { background: url(/wall.svg) }', "text/css"),
     "/colour.css": sent("h1 { color: rgb(1, 2, 3) }", "text/css", "zstd"),
-    "/main.js": sent("document.querySelector('h1').textContent = 'After'", "text/javascript", "gzip"),
-    "/photo.png": Response(gzip.compress(PNG), headers={"Content-Type": "image/png", "Content-Encoding": "gzip"}),
+    "/main.js": sent(
+        "document.querySelector('h1').textContent = 'After'", "text/javascript", "gzip"
+    ),
+    "/photo.png": Response(
+        gzip.compress(PNG), headers={"Content-Type": "image/png", "Content-Encoding": "gzip"}
+    ),
     "/frame": sent("<img src=/framed.svg>"),
     **{
         f"/{name}.svg": sent(PICTURE, "image/svg+xml")
@@ -152,7 +155,9 @@ def test_replaywebpage_lists_and_shows_the_pages(crawled, nginx, tmp_path):
         def fetch(path):
             return browser.run(f"fetch({json.dumps(viewer + path)}).then((got) => got.text())")
 
-        titles = {page["url"]: page["title"] for page in json.loads(fetch("w/api/c/site/pages"))["pages"]}
+        titles = {
+            page["url"]: page["title"] for page in json.loads(fetch("w/api/c/site/pages"))["pages"]
+        }
         assert titles[site.url("/")] == "Home"
         # Its pages work only in a frame.
         frame = f"<iframe src='w/site/mp_/{site.url('/')}'></iframe>"
