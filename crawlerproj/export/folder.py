@@ -124,7 +124,7 @@ class _Folder:
             )
 
     def _check_is_same_site(self) -> None:
-        """Refuse a job that found far fewer pages than it never met, as behind a maintenance page."""
+        """Refuse a job that never met most of the pages, as behind a maintenance page."""
         unmet = sum(not find(self._reader, url) for _, url, _ in self._db.execute(_UNUSED_FILES))
         [found] = self._db.execute("SELECT count(DISTINCT content) FROM pages").fetchone()
         if unmet > _MAX_UNMET_PER_PAGE * max(found, 1):

@@ -1,5 +1,6 @@
 """Fields that a user picks from a page with CSS or XPath."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from crawlerproj.core.errors import UsageError
 from crawlerproj.page.main_content.tree import BLOCKS, Element, parse
 
 _WORD_BREAKS = BLOCKS | {"br", "td", "th"}
+# Strings are matched only to be passed over.
+_CALLED = re.compile(r"""'[^']*'|"[^"]*"|([a-z][\w-]*(?::[\w-]+)?)\s*\(""", re.IGNORECASE)
 
 
 class Field(NamedTuple):
@@ -27,10 +30,22 @@ def parse_field(option: str) -> Field:
         raise UsageError(f"--field needs NAME=SELECTOR or NAME[]=SELECTOR, not {option!r}")
     try:
         xpath = selector if selector.startswith(("/", "(")) else css2xpath(selector)
-        Selector(text="<p>").xpath(xpath)
+        _check(xpath)
     except (SelectorError, ValueError) as error:
         raise UsageError(f"--field {name} has a bad selector: {error}") from error
     return Field(name, xpath, name != label)
+
+
+def _check(xpath: str) -> None:
+    """Raise `ValueError` for a fault. An unknown function shows only when it is called."""
+    page = Selector(text="<p>")
+    page.xpath(xpath)
+    for function in set(_CALLED.findall(xpath)) - {"", "and", "or", "div", "mod"}:
+        try:
+            page.xpath(f"{function}()")
+        except (ValueError, TypeError) as error:  # Most miss their arguments.
+            if "Unregistered function" in str(error):
+                raise ValueError(f"XPath 1.0 has no function {function}") from error
 
 
 def select_fields(html: str, fields: Sequence[Field]) -> dict[str, str | list[str] | None]:
@@ -44,7 +59,7 @@ def select_fields(html: str, fields: Sequence[Field]) -> dict[str, str | list[st
 
 def _value_of(match: Selector) -> str:
     if not etree.iselement(match.root):
-        return match.get().strip()
+        return str(match.get()).strip()
     return " ".join("".join(_texts(match.root)).split())
 
 

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 README_SITE = SampleWeb(pages=12, fault_share=0.1, seed=19)
 """One of its pages is a 404."""
 NO_DELAY = "DOWNLOAD_DELAY = 0\n"
-SETUP = re.compile(r"^(pip install|python3 -m venv|redis-server|pywb/).*\n", re.MULTILINE)
+SETUP = re.compile(r"^(pip install|python3 -m venv|redis-server).*\n", re.MULTILINE)
 """Lines that install or run other programs, which these tests leave out."""
 
 
@@ -99,12 +99,13 @@ def in_readme(language):
     return [code for kind, code in blocks("README.md") if kind == language]
 
 
-def test_readme_crawl(reader):
-    replay(reader, in_readme("console")[0])
+@pytest.mark.parametrize("number", [0, 1])
+def test_readme_crawl(reader, number):
+    replay(reader, in_readme("console")[number])
 
 
 def test_readme_audit(reader):
-    replay(reader, in_readme("console")[1], failures=1)
+    replay(reader, in_readme("console")[2], failures=1)
 
 
 def test_readme_addon(reader):
@@ -114,7 +115,7 @@ def test_readme_addon(reader):
         f"SPIDER_MODULES = ['titles']\n{NO_DELAY}{in_readme('python')[0]}"
     )
     reader.environment["SCRAPY_SETTINGS_MODULE"] = "project"
-    replay(reader, in_readme("console")[2])
+    replay(reader, in_readme("console")[3])
 
 
 def test_audit_guide(reader):
@@ -138,6 +139,7 @@ def test_list_guide(reader):
 def test_dataset_guide(reader):
     assert "11 pages, such as: # Tidal Ridge" in reader.follow("docs/guides/dataset.md")
     assert read_jsonl("changes.jsonl") == []
+    assert len(list(Path("docs").rglob("*.md"))) == 11
 
 
 def test_archive_guide(reader):

@@ -22,6 +22,7 @@ def test_selectors_give_text_attributes_and_lists(job):
         "sizes=.sizes": "Small Large hot green",
         "last=(//a)[last()]": "green",
         "name=//h1/text()": "Tea",
+        "odd=//a[@href and (re:test(., 'h.t') or . = 'nope()')]/child::text()": "hot",
         "none=.missing": None,
         "empty[]=.missing": [],
     }
@@ -43,7 +44,7 @@ def test_selectors_that_match_nowhere_are_named_and_no_stored_field_is_lost(job)
 @pytest.mark.parametrize(
     "fields",
     [
-        *(["price"], ["=p"], ["a=p["], ["a=//p["], ["a=p:nonsense"], ["a=//p[nonsense()]"]),
+        *(["price"], ["=p"], ["a=p["], ["a=//p["], ["a=p:nonsense"], ["a=//a[ends-with(., 'b')]"]),
         *(["a=//x:p"], ["a=p", "a[]=b"], ["url=a"], ["author=a"]),
     ],
     ids=str,

@@ -75,7 +75,7 @@ WORDS = {
 LOAD_INTO_WABAC = """(async () => {
     const workers = navigator.serviceWorker;
     await workers.register("sw.js");
-    await new Promise((done) => (workers.controller ? done() : (workers.oncontrollerchange = done)));
+    if (!workers.controller) await new Promise((done) => (workers.oncontrollerchange = done));
     const file = { sourceUrl: new URL("site.wacz", location).href };
     workers.controller.postMessage({ msg_type: "addColl", name: "site", file });
     return new Promise((done) => (workers.onmessage = ({ data }) => {
