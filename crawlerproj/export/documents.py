@@ -6,6 +6,7 @@ import pickle
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from sqlite3 import Connection
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,7 +15,9 @@ import yaml
 from crawlerproj.archive.scratch import scratch_database
 from crawlerproj.core.canonical import canonical
 from crawlerproj.core.output import printable
+from crawlerproj.core.urls import resolve
 from crawlerproj.export.extract import Extract
+from crawlerproj.export.markdown_links import relink
 from crawlerproj.export.pages import PageReader
 from crawlerproj.export.records import version_time
 from crawlerproj.export.rows import documents_of
@@ -95,9 +98,14 @@ def _document(record: Record, extract: Extract, field_names: list[str]) -> Docum
     url, content_type = record.link.url, record.visit.content_type
     markdown = extract.fields["markdown"].replace("\r\n", "\n").replace("\r", "\n")
     is_markdown = "markdown" in (content_type or "") or url.endswith((".md", ".markdown"))
-    if is_text_file(url, content_type) and not is_markdown:
-        markdown = fenced(markdown)
+    if is_text_file(url, content_type):
+        markdown = relink(markdown, partial(_absolute, url)) if is_markdown else fenced(markdown)
     title = printable(extract.title or extract.metadata.get("first_heading") or url)
     fields = {name: extract.fields.get(name) for name in field_names}
     description = extract.metadata.get("description")
     return Document(url, title, description, fields, version_time(record), markdown)
+
+
+def _absolute(base_url: str, href: str) -> str | None:
+    url = resolve(href, base_url)
+    return url if url != href else None

@@ -20,7 +20,7 @@ import yaml
 from crawlerproj.core.canonical import canonical
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.output import printable
-from crawlerproj.core.urls import hostname, resolve
+from crawlerproj.core.urls import hostname
 from crawlerproj.export.documents import Document, collected, documents_in
 from crawlerproj.export.file import replacing
 from crawlerproj.export.file_names import folded, paths_for
@@ -146,7 +146,7 @@ class _Folder:
         self._db.execute(query, (document.title, document.description, content))
         query = "SELECT path, checksum, edited FROM files WHERE content = ?"
         path, earlier_checksum, is_edited = self._db.execute(query, [content]).fetchone()
-        markdown = relink(document.markdown, partial(self._link, path, document.url))
+        markdown = relink(document.markdown, partial(self._link, path))
         document = document._replace(markdown=markdown)
         checksum = _checksum(path, document.text())
         if is_edited:
@@ -192,13 +192,11 @@ class _Folder:
             or os.path.lexists(self._root / path)
         )
 
-    def _link(self, path: str, base_url: str, href: str) -> str | None:
-        """Return the relative path of a link's file, or its absolute URL if it lacks one."""
-        if not (url := resolve(href, base_url)):
-            return None
+    def _link(self, path: str, url: str) -> str | None:
+        """Return the relative path of the file of an absolute URL, if it has one."""
         page, mark, fragment = url.partition("#")
-        if not (file := self._file_of(page)):
-            return url if url != href else None
+        if not (page.startswith(("http://", "https://")) and (file := self._file_of(page))):
+            return None
         if file == path and fragment:
             return mark + fragment
         return posixpath.relpath(f"/{file}", posixpath.dirname(f"/{path}")) + mark + fragment

@@ -7,11 +7,13 @@ _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 # Code and escapes are matched only to be passed over.
 _LINK = re.compile(
     r"""
-      (?P<ticks>`++) .*? (?<!`)(?P=ticks)(?!`) | `++ | \\.
-    | (?<=\]\() (?P<target> (?: [^\s()\\] | \\. | \([^\s()]*+\) )++ )
+      (?P<fence>`{3,}+|~{3,}+) .*? (?P=fence)
+    | (?P<ticks>`++) (?:(?!\n\n).)*? (?<!`)(?P=ticks)(?!`) | `++ | ~++ | \\.
+    | (?P<before> \]\( | ^\[[^^\]\n]++\]:\ (?=\S+(?:$|\ ["'])) )
+      (?P<target> <[^<>\n]*+> | (?: [^\s()\\] | \\. | \([^\s()]*+\) )++ )
     | <(?P<bare> https?://[^\s<>\[\]]++ )>
     """,
-    re.VERBOSE | re.DOTALL,
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 
 
@@ -23,6 +25,6 @@ def relink(markdown: str, new_target: Callable[[str], str | None]) -> str:
         if not (old and (new := new_target(_ESCAPE.sub(r"\1", old).strip("<>")))):
             return match[0]
         new = re.sub(r"[()|\\]", r"\\\g<0>", new)
-        return f"[{old}]({new})" if match["bare"] else new
+        return f"[{old}]({new})" if match["bare"] else match["before"] + new
 
     return _LINK.sub(replace, markdown)

@@ -111,6 +111,13 @@ def test_links_lead_to_files_and_pages_that_are_one_share_a_file(mirror):
     assert files["notes.txt.md"].endswith("```text\n*as is*\n```\n")
 
 
+def test_only_the_links_of_a_markdown_file_are_changed(mirror):
+    text = "[a]({0}) ![b]({1}) \\[c\\](a) ` d\n\n[e]({0}) `f`\n\n~~~\n[g](a)\n~~~\n\n[h]: {0}\n"
+    served = {"body": text.format("a", "<b c>"), "headers": [("Content-Type", "text/markdown")]}
+    files = mirror({"/": linking(), "/a": linking(), "/notes.md": served})
+    assert text.format("a.md", f"{SITE}/b%20c") in files["notes.md"]
+
+
 def test_a_second_export_touches_only_its_own_files_that_have_changed(mirror, docs, tmp_path):
     paths = ["/", "/same", "/new-words", "/old/gone", "/unlinked", "/failing", "/edited"]
     pages = dict.fromkeys(paths, linking())
