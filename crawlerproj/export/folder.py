@@ -130,7 +130,7 @@ class _Folder:
         if unmet > _MAX_UNMET_PER_PAGE * max(found, 1):
             raise CrawlerError(
                 f"the crawl found no link to {unmet:,} of the pages in {self._root}, so the folder "
-                "stays as it is: if the site has really shrunk, delete the folder"
+                "stays as it is: if the site has really shrunk, choose a new folder"
             )
 
     def place(self, content: bytes, document: Document, home_host: str | None) -> None:
