@@ -40,8 +40,7 @@ Commands:
 Options of a crawl:
   --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
   --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
-  --cookies FILE  --again  -s NAME=VALUE
-  and those of export: --markdown  --meta  --field NAME=SELECTOR  --pages  ...
+  --cookies FILE  --again  -s NAME=VALUE  --markdown  --field NAME=SELECTOR
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 

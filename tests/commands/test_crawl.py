@@ -74,7 +74,7 @@ def test_rows_on_standard_output_push_the_summary_aside(serve, tmp_path):
         (["site", "-a", NOWHERE, "-s", "CLOSESPIDER_TIMEOUT=nan"], "a number of at least 0"),
         (["site", "-a", NOWHERE, "-s", "CLOSESPIDER_TIMEOUT_NO_ITEM=-1"], "at least 0"),
         (["site", "-a", NOWHERE, "-s", "CLOSESPIDER_ITEMCOUNT=1e3"], "a whole number"),
-        (["site", "-a", NOWHERE, "-O", "rows.doc"], "'doc'"),
+        (["site", "-a", NOWHERE, "-O", "rows.doc"], "the format of rows.doc"),
         (["site", "-a", NOWHERE, "-L", "LOUD"], "log level"),
         (["site", "-a", "start_url=http://me:***@127.0.0.1:9/"], "password in place of ***"),
         (["urls", "-a", "file=missing.txt"], "missing.txt"),
