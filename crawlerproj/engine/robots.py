@@ -17,6 +17,7 @@ from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.rounds import Round
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.versions import GONE_STATUSES
+from crawlerproj.options import Options
 from crawlerproj.politeness.content_signals import store_signals
 from crawlerproj.politeness.host import Ticket
 from crawlerproj.politeness.robots import RobotsCopy, RobotsRules
@@ -28,13 +29,14 @@ class Robots:
         self,
         crawler: Crawler,
         spec: JobSpec,
+        options: Options,
         cache: RobotsCache,
         downloads: Downloads,
         values: NamedValues,
         current_round: Callable[[], Round],
     ) -> None:
         self.obeyed = cache.policy.obey
-        self._wanted = self.obeyed or spec.reads_sitemaps
+        self._wanted = self.obeyed or (spec.reads_sitemaps and not options.offline)
         self._crawler = crawler
         self._scope = spec.scope
         self._cache = cache

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from crawlerproj.core.canonical import former_canonical
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.urls import hostname, repair, request_target, resolve
-from crawlerproj.frontier.keys import entry_key, page_key
+from crawlerproj.frontier.keys import digest, entry_key, page_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
+from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.scope.actions import ACTION, is_action
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS, DomainHosts
 from crawlerproj.scope.filters import NOT_WITHIN, OFFSITE, UrlFilter, www_twin
@@ -28,6 +30,8 @@ class Scope:
     limits: Limits = field(default_factory=Limits)
     url_filter: UrlFilter = field(default_factory=UrlFilter)
     is_logged_in: bool = False
+    reader: JobReader | None = None
+    """The job's records, while a crawl runs."""
 
     def open(self, values: NamedValues, stored_rules: str) -> None:
         """Take up what earlier runs left. A job that was logged in may still be, by its cookies."""
@@ -44,7 +48,13 @@ class Scope:
 
     def key(self, url: str) -> bytes:
         """Return the key under which a plain link to this URL is stored."""
-        return page_key(url)
+        key = page_key(url)
+        if self.reader and (former := former_canonical(url)):
+            # A page that an older release stored keeps its key, or it would get a second row.
+            record = self.reader.record(hostname(url), digest(former))
+            if record and page_key(record.link.url) == key:
+                return record.link.key
+        return key
 
     def covers_host(self, host: str, source_host: str) -> bool:
         """Say whether a link on `source_host` may lead to `host`."""
@@ -72,6 +82,9 @@ class Scope:
     async def refusal_at_turn(self, link: Link, *, is_revisit: bool) -> str | None:
         """Judge a link whose turn has come, also by what the crawl has learnt in the meantime."""
         return self.refusal(link)
+
+    def vouch_for(self, urls: Iterable[str]) -> None:
+        """Take in URLs that a sitemap or a page with something new lists. They are no trap's."""
 
     def waits_for(self, link: Link) -> bool:
         """Say whether the link stays queued while its host is down, rather than failing."""
@@ -171,6 +184,10 @@ class WebScope(Scope):
         if hosts and await hosts.refused_among([link.host]):
             return TOO_MANY_HOSTS
         return await self.traps.refusal(link, is_revisit=is_revisit) if self.traps else None
+
+    def vouch_for(self, urls: Iterable[str]) -> None:
+        if self.traps:
+            self.traps.vouch_for(urls)
 
     def _denial(self, url: str) -> str | None:
         """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""
