@@ -81,7 +81,8 @@ def _run(name: str, pages: int) -> str:
         seconds = time.monotonic() - started
         titles = {json.loads(line)["title"] for line in rows.read_text().splitlines()}
         whole = len(titles & {f"Item {number}" for number in range(pages)})
-        return f"| {name} | {whole} of {pages} | {pages / seconds:.1f} | {len(site.log)} | {peak >> 20} |"
+        cells = (name, f"{whole} of {pages}", f"{pages / seconds:.1f}", len(site.log), peak >> 20)
+        return f"| {' | '.join(map(str, cells))} |"
 
 
 def main() -> None:
@@ -95,7 +96,7 @@ def main() -> None:
     if options.only != "ours":
         install_python_peers()
     isolate()
-    print("| Crawler | Pages whole | Pages/s | Requests | Peak MB |\n| --- | --- | --- | --- | --- |")
+    print("| Crawler | Pages whole | Pages/s | Requests | Peak MB |", "|---" * 5 + "|", sep="\n")
     for name in [options.only] if options.only else ["ours", "crawlee"]:
         print(_run(name, options.pages), flush=True)
 

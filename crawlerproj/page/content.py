@@ -37,11 +37,14 @@ MAX_DECOMPRESSED_BYTES = 512 << 20
 
 _FEW_WORDS, _FEW_LINKS = 30, 3
 _SCRIPTS = re.compile(
-    r"<script\b(?![^<>]{0,200}json)|\s(?:on(?:load|error|pageshow|focus|toggle)|srcdoc)\s*=", re.I
+    r"<script\b(?![^<>]{0,200}type=.?application/(?:ld\+)?json)"
+    r"|\s(?:on(?:load|error|pageshow|focus|toggle)|srcdoc)\s*=",
+    re.IGNORECASE,
 )
 _EMPTY_ROOT = re.compile(r"<(div(?=\s+id=)|main|\w{1,20}-root)\b[^<>]{0,200}>\s*+</\1>", re.I)
 _NAMING_QUERY = re.compile(r"\?(\w+)=(?!\d+$)([^&?]+)$")
 _TEXT_TYPES = frozenset({"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"})
+_PDF_TYPES = ("application/pdf", "application/x-pdf")
 _TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".rst")
 
 
@@ -96,6 +99,12 @@ class Content:
     @property
     def is_style_sheet(self) -> bool:
         return self.reply.media_type == "text/css"
+
+    @property
+    def is_pdf(self) -> bool:
+        if self.reply.media_type in _PDF_TYPES:
+            return True
+        return may_be_pdf(self.reply.content_type) and self.body.startswith(b"%PDF-")
 
     @property
     def html(self) -> str | None:
@@ -180,7 +189,7 @@ class Content:
         return len(self.document.follow) < _FEW_LINKS or bool(_EMPTY_ROOT.search(self.html or ""))
 
     @cached_property
-    def metadata(self) -> dict[str, str | None]:
+    def metadata(self) -> dict[str, Any]:
         """What any response says about itself, in its markup or else in its headers."""
         return read_metadata(self.reply, self.outline or Outline())
 
@@ -262,6 +271,12 @@ def may_be_html(content_type: str | None) -> bool:
     """Whether a response of this type is worth reading for its HTML."""
     head = _head_with(content_type)
     return head.declares_html or not head.media_type
+
+
+def may_be_pdf(content_type: str | None) -> bool:
+    """Whether a response of this type is worth a look for a PDF."""
+    media_type = _head_with(content_type).media_type
+    return media_type in ("", *_PDF_TYPES) or media_type.endswith(("/octet-stream", "download"))
 
 
 def is_text_file(url: str, content_type: str | None) -> bool:
