@@ -11,13 +11,14 @@ from typing import Any
 
 from crawlerproj import __version__
 from crawlerproj.cli.base import PlainCommand, likely
-from crawlerproj.cli.project import OUR_SETTINGS, read_settings
+from crawlerproj.cli.project import OUR_SETTINGS, read_settings, settings_module
 from crawlerproj.cli.start_url import is_address
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.garbage import collect_garbage_seldom
 from crawlerproj.job.invocation import SETTINGS_VARIABLE, Invocation
 
 _OUR_COMMANDS = "crawlerproj.commands"
+_OUR_WORDS = ("site", "urls", "web", "localhost")
 _HELP = """\
 Examples:
   crawlerproj https://example.com/ -O pages.jsonl        a row for each page
@@ -34,13 +35,13 @@ Commands:
   report JOB    Write what is wrong with a job's site to a file
   steer JOB     Change what a job does, even while it runs
   jobs          List jobs, or delete one
-  crawl SPIDER  Run site, urls or web. runspider FILE runs a spider of yours.
+  crawl SPIDER  Run site, urls, web or your project's spider. Or: runspider FILE
   demo          Crawl the bundled sample site
 
 Options of a crawl:
   --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
   --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
-  --cookies FILE  --again  -s NAME=VALUE  --markdown  --field NAME=SELECTOR
+  --cookies FILE  --again  --offline  -s NAME=VALUE  --markdown  --field NAME=SELECTOR
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 
@@ -53,6 +54,8 @@ def dispatch(words: list[str]) -> None:
         _answer_options(words)
     elif name in _modules_in(_OUR_COMMANDS) or (not is_address(name) and name in _other_commands()):
         words.remove(name)
+        if name == "crawl" and words and words[0].isidentifier() and words[0] not in _OUR_WORDS:
+            os.environ[SETTINGS_VARIABLE] = settings_module()  # It is a spider of this project.
         run(Invocation("crawlerproj", [name, *words]))
     elif is_address(name) or (words[0] != name and any(map(is_address, words))):
         run(Invocation("crawlerproj", ["crawl", *words]))

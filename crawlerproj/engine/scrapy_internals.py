@@ -26,7 +26,7 @@ from scrapy.utils.log import failure_to_exc_info, logformatter_adapter
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from crawlerproj.core.errors import CrawlerError
+from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.tasks import BackgroundTasks
 from crawlerproj.engine.draft import START, current_draft
 from crawlerproj.engine.failure import report_failure
@@ -96,6 +96,8 @@ class JobEngine(ExecutionEngine):
         self._requests = BackgroundTasks(run.stopper.fail)
         self._closing: asyncio.Task[None] | None = None
         pipelines: Any = self.scraper.itemproc
+        if not hasattr(pipelines, "process_item_async"):
+            raise UsageError("crawlerproj needs an ITEM_PROCESSOR that has process_item_async")
         pipelines.process_item_async = partial(run.items.collect, pipelines.process_item_async)
         pipelines.close_spider_async = partial(run.pipelines.close, pipelines.close_spider_async)
         for place, step in run.pipelines.watch(getattr(pipelines, "middlewares", ())):

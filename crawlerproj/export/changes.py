@@ -20,6 +20,7 @@ from crawlerproj.export.rows import Row, result_rows
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.rounds import Round, round_of
+from crawlerproj.job.versions import NOT_COMPARED
 
 _IDENTIFIERS = ("id", "sku", "url")
 _VERDICTS = ("opt_outs", "duplicate_of", "near_duplicate_of")
@@ -100,7 +101,8 @@ def _digest(row: Row, pages: PageReader) -> bytes:
     names = (*_VERDICTS, *(selector.name for selector in pages.selection.selectors))
     compared: list[Any] = [row.added.get(name) for name in names]
     if is_standard_row(row.fields) or not version_time(row.record):
-        compared += [row.fields.get("url"), version_time(row.record)]
+        fields = {name: value for name, value in row.fields.items() if name not in NOT_COMPARED}
+        compared += [fields, version_time(row.record)]
     else:
         compared += [row.fields, row.added.get("text"), row.added.get("markdown")]
     return hashlib.sha256(json.dumps(compared, sort_keys=True).encode()).digest()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from crawlerproj.core.failures import FailureKind
 from crawlerproj.core.summary import Summary
-from crawlerproj.frontier.model import Outcome, Record
+from crawlerproj.frontier.model import Outcome, Record, State
 from crawlerproj.frontier.rounds import Round
 
 
@@ -41,7 +41,7 @@ class Tally:
             return
         if is_of_this_round and visit.change:
             self.changes["kept" if visit.failed_attempt else visit.change] += 1
-        if visit.is_result:
+        if visit.is_result and record.state is not State.REFUSED:
             attempt = visit.latest_attempt
             self.passing_failures += attempt.error is not None and _may_pass(attempt.error)
             for url in record.link.entries or (record.link.url,):

@@ -8,7 +8,7 @@ from crawlerproj.frontier.model import Visit
 from crawlerproj.frontier.rounds import Round
 
 GONE_STATUSES = frozenset({404, 410})
-_NOT_COMPARED = ("fetched_at", "duration_ms", "links_found")
+NOT_COMPARED = ("fetched_at", "duration_ms", "links_found")
 """Of a row. Its links may hold tokens, and the page's digest covers them."""
 
 
@@ -94,6 +94,6 @@ def _bare(visit: Visit) -> Visit:
 def _items(visit: Visit) -> list[object]:
     items = [json.loads(line) for line in visit.rows.split("\n")] if visit.rows else []
     for row in (item for item in items if item.keys() >= set(FIELDS)):
-        for name in _NOT_COMPARED:
+        for name in NOT_COMPARED:
             del row[name]
     return items

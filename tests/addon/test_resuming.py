@@ -4,7 +4,7 @@ from pytest_twisted import ensureDeferred
 
 from tests.addon.running import in_project, run_spider
 from tests.support import page, status
-from tests.support.cli import scrapy, settings
+from tests.support.cli import job_command, scrapy, settings
 
 
 @ensureDeferred
@@ -72,3 +72,12 @@ def test_resume_repeats_a_projects_command_without_its_secrets_or_its_requeueing
     run(*resume, "--again")
     assert site.log.targets(robots=False) == ["/", "/gone"]
     assert "Nothing was fetched" in run(*resume).stderr
+
+
+def test_our_crawl_command_runs_a_projects_spider_with_our_options(shop, tmp_path):
+    (tmp_path / "scrapy.cfg").write_text("[settings]\ndefault = shop.settings\n")
+    words = ("crawl", "catalogue", f"-asite={shop.url('')}", "--job", "job", "--again")
+    for rounds in (1, 2):
+        done = job_command(*words, cwd=tmp_path, env={"PYTHONPATH": in_project()["PYTHONPATH"]})
+        assert done.returncode == 0 and len(shop.log.to("/list/5")) == rounds, done.stderr
+    assert "Nothing was fetched" in job_command("resume", "job", cwd=tmp_path).stderr

@@ -11,6 +11,7 @@ from pytest_twisted import ensureDeferred
 
 from crawlerproj.archive import open_archive
 from crawlerproj.export.job import Selection, export
+from crawlerproj.spiders.site import SiteSpider
 from tests.spiders.conftest import target
 from tests.support import page, redirect, reset, sequence, status
 from tests.support.cli import read_jsonl
@@ -233,3 +234,21 @@ async def test_changes_are_those_of_the_round_wherever_its_runs_stopped(crawl, s
     assert set(site.log.hits().values()) == {2, len(site.log.to("/robots.txt"))}
     await crawl("site", start_url=site.url(), **AGAIN)
     assert changes() == {}
+
+
+@ensureDeferred
+async def test_a_built_in_spider_runs_offline_and_leaves_the_rest_for_later(crawl, site, changes):
+    class Headings(SiteSpider):
+        def extract(self, response):
+            return {"heading": response.css("title::text").get()}
+
+    site.routes["/p0"] = redirect("/p1")
+    first = await crawl("site", start_url=site.url(), sitemap="1", CLOSESPIDER_PAGECOUNT=10)
+    site.log.clear()
+    ran = await crawl(Headings, start_url=site.url(), sitemap="1", OFFLINE=1, DOWNLOAD_DELAY=30)
+    assert not (site.log or ran.error) and "Not archived" in ran.summary
+    assert ran.row("/")["heading"] == "Page /" and ran.targets == first.targets
+    assert all(row["fetched_at"] == first.row(target(row["url"]))["fetched_at"] for row in ran.rows)
+    assert set(changes().values()) == {"changed"}
+    assert len((await crawl(Headings, start_url=site.url(), sitemap="1")).rows) == 40
+    assert not set(site.log.targets()) & set(first.targets)

@@ -3,13 +3,17 @@
 import json
 import secrets
 import shutil
+import sqlite3
 import tarfile
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from crawlerproj.archive import open_archive
+from crawlerproj.frontier.redis import RedisReader
+from crawlerproj.frontier.sqlite.migration import migrate
 from tests.stored import redis_dump
 from tests.stored.old_sites import SITE
 from tests.stored.recipes import FOLDER, RECIPES, WITHOUT_RECRAWL, on_job, sites
@@ -136,3 +140,26 @@ def test_the_archive_has_the_latest_version_of_a_page(stored):
     with open_archive(job.name) as archive:
         assert "Fresh news" in archive.get(f"{SITE}/news").html()
         assert "Café" in archive.get(f"{SITE}/copy").html()
+
+
+def test_a_migration_that_was_killed_before_its_round_was_noted_is_finished(stored, back_end):
+    job = stored("recrawl", "finished")
+    if back_end == "redis":
+        with closing(RedisReader(job.name)) as reader:
+            reader._run([("HSET", reader._layout.job.meta, "format", 3, "migrating", 1)])
+    else:
+        with closing(sqlite3.connect(job.folder / "job" / "job.sqlite")) as db:
+            migrate(db)
+    assert_same_rows(job.export("--changed"), read_jsonl(job.folder / "changed.jsonl"))
+    job.resume()
+    assert job.status()["round"]["state"] == "complete"
+    times = ("fetched_at", "duration_ms")
+    assert_same_rows(job.export(), read_jsonl(job.folder / "rows.jsonl"), ignoring=times)
+
+
+def test_a_users_spider_begins_a_fresh_round(stored):
+    job = stored("addon", "finished")
+    job.run("resume", job.name, "--again")
+    assert pages(job.log.targets()) == pages(read_json(job.folder / "answered.json"))
+    assert_same_rows(job.export(), read_jsonl(job.folder / "rows.jsonl"))
+    assert job.export("--changed") == []
