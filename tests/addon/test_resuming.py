@@ -56,13 +56,7 @@ def test_resume_repeats_a_projects_command_without_its_secrets_or_its_requeueing
         return done
 
     first = run(
-        "runspider",
-        "mine.py",
-        f"-asite={site.url()}",
-        "-aapiKey=s3cret",
-        *chosen,
-        "-LINFO",
-        "--again",
+        "runspider", "mine.py", f"-asite={site.url()}", "-aapiKey=s3cret", *chosen, "-LINFO"
     )
     assert "'MAIL_PASS': ***" in first.stderr
     assert b"s3cret" not in (tmp_path / "job" / "job.sqlite").read_bytes()
@@ -78,6 +72,6 @@ def test_our_crawl_command_runs_a_projects_spider_with_our_options(shop, tmp_pat
     (tmp_path / "scrapy.cfg").write_text("[settings]\ndefault = shop.settings\n")
     words = ("crawl", "catalogue", f"-asite={shop.url('')}", "--job", "job", "--again")
     for rounds in (1, 2):
-        done = job_command(*words, cwd=tmp_path, env={"PYTHONPATH": in_project()["PYTHONPATH"]})
+        done = job_command(*words, cwd=tmp_path, env=in_project() | {"SCRAPY_SETTINGS_MODULE": ""})
         assert done.returncode == 0 and len(shop.log.to("/list/5")) == rounds, done.stderr
     assert "Nothing was fetched" in job_command("resume", "job", cwd=tmp_path).stderr
