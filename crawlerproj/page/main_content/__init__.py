@@ -1,25 +1,29 @@
 """What a page says, without its menus, as plain text or as Markdown.
 
-`selection` chooses the part of the page, `tidying` evens out its markup, and `text` or `markdown`
-writes it.
+One tree goes through the steps in `MainContent`, and `text` or `markdown` writes what is left.
 """
 
 from crawlerproj.core.urls import resolve
+from crawlerproj.page.main_content.assembly import assemble
+from crawlerproj.page.main_content.code_blocks import flatten_code
+from crawlerproj.page.main_content.formulas import write_formulas_as_tex
 from crawlerproj.page.main_content.markdown import require_markdown, write_markdown
+from crawlerproj.page.main_content.panels import open_panels
 from crawlerproj.page.main_content.selection import main_element
 from crawlerproj.page.main_content.text import write_text
-from crawlerproj.page.main_content.tidying import drop_highlighting, tidy
-from crawlerproj.page.main_content.tree import parse
+from crawlerproj.page.main_content.tidying import tidy
 
 __all__ = ["MainContent", "require_markdown"]
 
 
 class MainContent:
     def __init__(self, html: str, url: str) -> None:
-        document = parse(html)
+        document = assemble(html)
         self._base_url = resolve(document.xpath("string((//base/@href)[1])"), url) or url
-        drop_highlighting(document)
-        self._element = main_element(document)
+        flatten_code(document)
+        write_formulas_as_tex(document, html)
+        open_panels(document)
+        self._element = main_element(document, html, url)
         tidy(self._element)
 
     def text(self) -> str:

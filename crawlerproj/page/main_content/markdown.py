@@ -7,6 +7,7 @@ from types import ModuleType
 from lxml import etree
 
 from crawlerproj.core.errors import UsageError
+from crawlerproj.page.main_content.formulas import DOLLAR
 from crawlerproj.page.main_content.tree import Element
 
 _UNWRAPPED = 1 << 30
@@ -21,6 +22,11 @@ _UP_TO_A_SIGN = re.compile(
     rf"((?:[^<&(`\\]++|&(?!lt;)|{_CODE}|{_TAG}){{0,1000}})(<img [^>]*+>|&lt;|[(`\\])?", re.DOTALL
 )
 _WOULD_BE_MARKUP = re.compile("\ufdd0(?=[A-Za-z/!?])|(?<=])\ufdd1|\ufdd2|\ufdd3(?![A-Za-z0-9 ])")
+# Nothing is escaped in a formula. A space, which TeX ignores, keeps it from being markup.
+_TEX_STAND_INS = {"\\": "\ufdd5", "*": "\ufdd6"}
+_FORMULA = re.compile(f"{DOLLAR}[^<{DOLLAR}]+{DOLLAR}")
+_MARKUP_IN_TEX = re.compile(r"(?<=&lt;)(?=[A-Za-z/!?])|(?<=])(?=\()|(?<=\\)(?=`)")
+_STRAY_STAND_INS = re.compile("[\ufdd0-\ufdd3\ufdd5\ufdd6]")
 
 
 def require_markdown() -> ModuleType:
@@ -48,11 +54,16 @@ def write_markdown(root: Element, base_url: str) -> str:
         escape_asterisks=True,
     )
     html = etree.tostring(root, method="html", encoding="unicode", with_tail=False)
+    html = _FORMULA.sub(_disguise_tex, _STRAY_STAND_INS.sub("", html))
     markdown = library.convert(_UP_TO_A_SIGN.sub(_disguise, html), options).content or ""
     markdown = _WOULD_BE_MARKUP.sub(r"\\\g<0>", markdown)
-    for sign, stand_in in _STAND_INS.items():
+    for sign, stand_in in (*_STAND_INS.items(), *_TEX_STAND_INS.items(), ("$", DOLLAR)):
         markdown = markdown.replace(stand_in, unescape(sign))
     return markdown.strip().removeprefix("---\n").removesuffix("\n---").strip()
+
+
+def _disguise_tex(match: re.Match[str]) -> str:
+    return _MARKUP_IN_TEX.sub(" ", match[0]).translate(str.maketrans(_TEX_STAND_INS))
 
 
 def _disguise(match: re.Match[str]) -> str:

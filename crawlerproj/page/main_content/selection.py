@@ -1,31 +1,20 @@
 """Which part of a page is its own content, and which is what every page of its site has.
 
-The page's own word comes first: <main>, <nav> and ARIA roles. Then come class names, and last the
-share of a block's text that is links. No guess removes most of a page's prose, or any code.
+The page's own word comes first: <main>, <nav>, ARIA roles and what is hidden. Then come guesses,
+from class names and from the share of a block's text that is links. No guess removes code.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal
 
-from crawlerproj.page.main_content.tree import HEADINGS, Element, leads_elsewhere, remove
+from crawlerproj.page.main_content.names import kind_of
+from crawlerproj.page.main_content.sizes import PARAGRAPH_CHARACTERS, measure
+from crawlerproj.page.main_content.tree import HEADINGS, Element, outermost, remove, set_text
+from crawlerproj.page.main_content.trimming import are_alike, trim
 
 _NEVER_READ = (
-    *(
-        "title",
-        "script",
-        "style",
-        "template",
-        "svg",
-        "canvas",
-        "iframe",
-        "object",
-        "video",
-        "audio",
-    ),
-    *("select", "input", "textarea", "dialog"),
+    *("title", "script", "style", "template", "svg", "canvas", "iframe", "object", "video"),
+    *("audio", "select", "input", "textarea", "dialog"),
 )
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _CONTAINERS = frozenset(
@@ -35,164 +24,143 @@ _NAMEABLE = _CONTAINERS | {"p", "a", "span", "li", "dl", "details"}
 _MENU_ROLES = frozenset(
     {"navigation", "banner", "contentinfo", "search", "dialog", "alertdialog", "menu", "menubar"}
 )
-# Words of a class or an id. The first mark clutter anywhere. The second do so only outside the
-# content, or on a block of links: a restaurant's page has a menu, and a card has a header.
-_CLUTTER = re.compile(
-    r"\b(?:ads?|advert\w*|sponsored|promo|cookies?|consent|gdpr|share|sharing|social|newsletter"
-    r"|subscribe|comments?|breadcrumbs?|pagination|pager|skip|sr only|visually hidden"
-    r"|screen reader|editsection|noprint|linenos?)\b"
+_FORUM_URL = re.compile(
+    r"\b(?:forums?|(?:show)?threads?|viewtopic|topic|discussions?|comments)[./]"
 )
-_FRAME = re.compile(
-    r"\b(?:\w*nav(?:bar|igation|header|footer)?|\w*menu|\w*sidebar|header|masthead|footer|banner"
-    r"|toc|related|toolbar|widget|copyright)\b"
-)
-_WORD_BREAK = re.compile(r"[-_]+|(?<=[a-z])(?=[A-Z])")
-_PARAGRAPH_CHARACTERS = 80
-_IMAGE_CHARACTERS = 4
-"""The least that a link counts for, so that a row of logos is a menu too."""
+_INTRODUCTION_CHARACTERS = 400
 
 
-@dataclass(slots=True)
-class _Size:
-    """Of an element with all that is in it, in characters."""
-
-    prose: int = 0
-    linked: int = 0
-    has_code: bool = False
-
-    def is_links(self, share: float) -> bool:
-        return self.linked > share * (self.linked + self.prose)
-
-
-def main_element(document: Element) -> Element:
-    """Removes the rest from the tree, and returns the element that holds the content."""
+def main_element(document: Element, html: str, url: str) -> Element:
+    """Remove the rest from the tree, and return the element that holds the content."""
+    summary = document.xpath("(//title)[1]/text() | (//meta[@name='description'])[1]/@content")
     remove(document.iter(*_NEVER_READ), document)
-    sizes = _measure(document)
-    marked = document.xpath("//main | //*[@role='main']")
-    root = max(marked, key=lambda element: sizes[element].prose, default=document)
-    if not sizes[root].prose:
-        root = document
-    remove(_Pruner(root, sizes, is_marked=root is not document).unwanted(), root)
+    is_forum = "DiscussionForumPosting" in html or "QAPage" in html or _FORUM_URL.search(url)
+    pruner = _Pruner(document, is_forum=bool(is_forum))
+    pruner.remove_unread()
+    pruner.remove_guessed()
+    trim(root := pruner.root, pruner.around_title)
+    if not any(map(str.strip, root.itertext())) and root.find(".//img[@alt]") is None:
+        root.clear()
+        for line in summary:
+            root.append(paragraph := root.makeelement("p"))
+            set_text(paragraph, line)
     return root
 
 
 class _Pruner:
-    def __init__(self, root: Element, sizes: dict[Element, _Size], *, is_marked: bool) -> None:
-        self._root, self._sizes = root, sizes
+    def __init__(self, document: Element, *, is_forum: bool) -> None:
+        self._is_forum = is_forum
+        self._sizes = sizes = measure(document)
+        marked = document.xpath("//main | //*[@role='main']")
+        main = max(marked, key=lambda element: sizes[element].total, default=document)
+        has_title = any(sizes[h1].prose for h1 in main.iter("h1"))
+        least = sizes[document].in_paragraphs / (20 if has_title else 5)
+        self.root = main if sizes[main].total > least else document
+        self._is_marked = self.root is not document
         # Of a site's name and a page's title, the title comes last.
-        titles = root.xpath("descendant::h1[position() < 3]")
-        title = next((h1 for h1 in reversed(titles) if sizes[h1].prose), None)
-        self._around_title = set() if title is None else set(title.iterancestors())
-        self._core = self._find_core(is_marked)
-        self._around_core = {self._core, *self._core.iterancestors()}
-        self._has_prose = sizes[root].prose >= _PARAGRAPH_CHARACTERS
-        """Without any, the page is an index, and its links are its content."""
-        self._has_begun = is_marked
-        """Whether the walk has passed the content's first heading or paragraph."""
+        titles = [h1 for h1 in self.root.xpath("descendant::h1[position() < 3]") if sizes[h1].prose]
+        self.around_title = {titles[-1], *titles[-1].iterancestors()} if titles else set()
 
-    def unwanted(self) -> Iterator[Element]:
-        """In page order, and none within another."""
-        stack = [(child, self._root is self._core) for child in reversed(self._root)]
+    def remove_unread(self) -> None:
+        unread = outermost(self.root, self._is_unread)
+        if sum(self._sizes[each].total for each in unread) < self._sizes[self.root].total:
+            remove(unread, self.root)
+            self._sizes = measure(self.root)
+
+    def _is_unread(self, element: Element) -> bool:
+        tag, size, whole = element.tag, self._sizes[element], self._sizes[self.root]
+        is_most = size.prose > whole.prose / 2
+        if element is self.root or (is_most and element in self.around_title):
+            return False
+        if tag == "nav" or element.get("role") in _MENU_ROLES:
+            return True
+        if is_most and not (self.around_title and whole.in_paragraphs > size.in_paragraphs):
+            return False
+        kind = kind_of(element) if tag in _NAMEABLE else None
+        is_unseen = kind == "unseen" or (kind == "overlay" and tag in _CONTAINERS)
+        is_control = tag in ("button", "label", "noscript")
+        return not size.has_code and (is_unseen or is_control or _is_hidden(element))
+
+    def remove_guessed(self) -> None:
+        """With too little left, the page is an index or a discussion, and its lists stay."""
+        sizes, guessed = self._sizes, set(self._guessed())
+        left = sizes[self.root].total - sum(sizes[each].total for each in guessed)
+        prose = sizes[self.root].in_paragraphs - sum(sizes[each].in_paragraphs for each in guessed)
+        kinds = (None, "tools") if prose else (None, "tools", "comments", "clutter")
+        lists = {each for each in guessed if kind_of(each) in kinds or not left}
+        if prose < _INTRODUCTION_CHARACTERS and sum(sizes[each].total for each in lists) > 2 * left:
+            guessed -= lists
+        remove(guessed, self.root)
+
+    def _guessed(self) -> Iterator[Element]:
+        self._core = core = self._find_core()
+        around_core = {core, *core.iterancestors()}
+        has_begun = self._is_marked  # Whether the content's first heading or paragraph is past.
+        stack = [(child, self.root is core) for child in reversed(self.root)]
         while stack:
             element, in_core = stack.pop()
-            if element not in self._around_core and self._is_unwanted(element, in_core):
+            if element not in around_core and self._is_guessed(element, in_core, has_begun):
                 yield element
                 continue
-            in_core = in_core or element is self._core
-            if in_core and not self._has_begun:
-                self._has_begun = self._begins_content(element)
-            if element.tag not in ("pre", "code"):
+            in_core = in_core or element is core
+            if in_core and not has_begun and element.tag in (*HEADINGS, "pre", "p"):
+                least = PARAGRAPH_CHARACTERS if element.tag == "p" else 1
+                has_begun = self._sizes[element].prose >= least
+            if element.tag != "code" and kind_of(element) != "note":
                 stack += [(child, in_core) for child in reversed(element)]
 
-    def _find_core(self, is_marked: bool) -> Element:
+    def _find_core(self) -> Element:
         """The innermost container that has most of the prose, and the title if there is one."""
-        core, total = self._root, self._sizes[self._root].prose
+        core, total = self.root, self._sizes[self.root].prose
         articles = list(core.iter("article"))
-        if len(articles) == 1 and articles[0] in self._around_title:
+        if len(articles) == 1 and articles[0] in self.around_title:
             return articles[0]
         element = core
         while len(element):
             element = max(element, key=lambda child: self._sizes[child].prose)
             if self._sizes[element].prose <= 0.6 * total or element.tag in ("nav", "footer"):
                 break
-            if self._around_title and element not in self._around_title:
+            if self.around_title and element not in self.around_title:
                 break
-            if element.tag == "article" or (element.tag in _CONTAINERS and not is_marked):
+            if not self.around_title and any(
+                are_alike(element, each) for each in element.getparent()
+            ):
+                break
+            if element.tag == "article" or (element.tag in _CONTAINERS and not self._is_marked):
                 core = element
         return core
 
-    def _begins_content(self, element: Element) -> bool:
-        prose = self._sizes[element].prose
-        if element.tag in (*HEADINGS, "pre"):
-            return prose > 0
-        return element.tag == "p" and prose >= _PARAGRAPH_CHARACTERS
-
-    def _is_unwanted(self, element: Element, in_core: bool) -> bool:
+    def _is_guessed(self, element: Element, in_core: bool, has_begun: bool) -> bool:
         tag, size = element.tag, self._sizes[element]
-        if tag == "nav" or element.get("role") in _MENU_ROLES:
+        if tag not in _NAMEABLE or size.has_code or (in_core and element in self.around_title):
+            return False
+        kind = kind_of(element)
+        if kind == "comments" and tag in _CONTAINERS | {"li"} and not self._is_forum:
+            return element not in self.around_title
+        is_most = size.prose > self._sizes[self.root].prose / 2
+        is_in_a_sentence = tag in ("a", "span") and self._sizes[element.getparent()].run > size.run
+        if (
+            is_in_a_sentence
+            or kind == "note"
+            or (is_most and (in_core or self._core.tag != "article"))
+        ):
+            return False
+        if kind == "clutter" or (kind == "tools" and (size.linked or not size.in_paragraphs)):
             return True
-        is_most = size.prose > self._sizes[self._root].prose / 2
-        if size.has_code or (is_most and (in_core or self._core.tag != "article")):
-            return False
-        if tag in ("button", "noscript") or _is_hidden(element):
-            # A button in a heading opens a section of an accordion.
-            return tag != "button" or element.getparent().tag not in HEADINGS
-        if tag not in _NAMEABLE:
-            return False
-        hint = _hint(_names(element))
-        if hint == "clutter":
-            return True
-        if in_core and (hint == "note" or element in self._around_title):
-            return False
-        if hint == "frame" or tag in ("header", "footer", "aside"):
-            return not in_core or (tag != "a" and size.is_links(1 / 3)) or _is_page_frame(element)
-        if (in_core and self._has_begun) or not self._has_prose:
-            return False
-        return tag in _CONTAINERS and size.is_links(1 / 2)
-
-
-def _measure(document: Element) -> dict[Element, _Size]:
-    sizes = {element: _Size() for element in document.iter()}
-    for element, size in reversed(sizes.items()):  # Children before their parent.
-        size.prose += len((element.text or "").strip())
-        if element.tag == "pre":
-            size.has_code = True
-        elif element.tag == "a" and leads_elsewhere(element):
-            size.prose, size.linked = 0, size.linked + max(size.prose, _IMAGE_CHARACTERS)
-        if (parent := element.getparent()) is not None:
-            outer = sizes[parent]
-            outer.prose += size.prose + len((element.tail or "").strip())
-            outer.linked += size.linked
-            outer.has_code |= size.has_code
-    return sizes
-
-
-def _names(element: Element) -> str:
-    """Its classes and its id. A section's id, or a long one, is a title."""
-    names, id = element.get("class", ""), element.get("id", "")
-    if element.tag in _CONTAINERS and id.count("-") < 3 and "sect" not in f"{element.tag} {names}":
-        names = f"{names} {id}"
-    return str(names)
-
-
-@lru_cache(maxsize=4096)
-def _hint(names: str) -> Literal["clutter", "note", "frame"] | None:
-    words = _WORD_BREAK.sub(" ", names).lower()
-    if _CLUTTER.search(words):
-        return "clutter"
-    if "note" in words:
-        return "note"
-    return "frame" if _FRAME.search(words) else None
+        if tag == "form" and not self._is_forum:
+            return size.in_paragraphs < _INTRODUCTION_CHARACTERS
+        if kind == "frame":
+            # With no container around the content, the header and footer lie right beside it.
+            if not in_core or element.getparent().tag in ("body", "head"):
+                return True
+            is_heading = tag == "header" and any(each.tag in HEADINGS for each in element)
+            return tag != "a" and not is_heading and size.is_links(1 / 3)
+        return not (in_core and has_begun) and tag in _CONTAINERS and size.is_links(1 / 2)
 
 
 def _is_hidden(element: Element) -> bool:
-    if element.get("role") == "tabpanel" or element.get("hidden") == "until-found":
-        return False
     if (style := element.get("style")) and _HIDING_STYLE.search(style):
         return True
-    return element.get("hidden") is not None or element.get("aria-hidden") == "true"
-
-
-def _is_page_frame(element: Element) -> bool:
-    """On a page with no container around its content, the header and footer lie right beside it."""
-    return bool(element.getparent().tag in ("body", "head"))
+    if element.get("aria-hidden") == "true":  # A note's title may be hidden only from the blind.
+        return "title" not in element.get("class", "") or kind_of(element) != "note"
+    return element.get("hidden") not in (None, "until-found") or element.get("role") == "tooltip"

@@ -4,6 +4,7 @@ import re
 
 from lxml import etree
 
+from crawlerproj.page.main_content.formulas import DOLLAR
 from crawlerproj.page.main_content.tree import BLOCKS, PARAGRAPHS, Element
 
 _SPACES = re.compile(r"[ \t\n\r\f]+")
@@ -39,7 +40,7 @@ def write_text(root: Element) -> str:
         elif starts or element is not root:
             lines.add((element.text if starts else element.tail) or "")
     lines.end(blank=False)
-    return "\n".join(lines.done).strip("\n")
+    return "\n".join(lines.done).strip("\n").replace(DOLLAR, "$")
 
 
 class _Lines:

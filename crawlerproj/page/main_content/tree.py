@@ -1,10 +1,12 @@
 """A page as an lxml tree."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from lxml import etree
+
+from crawlerproj.core.output.text import plain_text
 
 Element: TypeAlias = Any
 
@@ -21,10 +23,14 @@ _REMOVED = "removed-element"
 _END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
-def parse(html: str) -> Element:
+def parse(html: str, *, keep_comments: bool = False) -> Element:
     """The <html> element. Whatever follows a tag that is nested 2,048 deep is lost."""
     parser = etree.HTMLParser(
-        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, collect_ids=False
+        encoding="utf-8",
+        remove_comments=not keep_comments,
+        remove_pis=True,
+        huge_tree=True,
+        collect_ids=False,
     )
     # The first tag gives even an empty page a tree.
     markup = "<html>" + _END_OF_PAGE.sub("", html)
@@ -36,6 +42,25 @@ def remove(elements: Iterable[Element], root: Element) -> None:
     for element in list(elements):
         element.tag = _REMOVED
     etree.strip_elements(root, _REMOVED, with_tail=False)
+
+
+def outermost(
+    root: Element, test: Callable[[Element], bool] | None = None, *, tag: str = "*"
+) -> list[Element]:
+    """Return the elements that have the tag and pass the test, but none within another."""
+    found = []
+    walk = etree.iterwalk(root, events=("start",), tag=tag)
+    for _, element in walk:
+        if test is None or test(element):
+            found.append(element)
+            walk.skip_subtree()
+    return found
+
+
+def set_text(element: Element, text: str) -> None:
+    """Make the text all that the element has."""
+    element.clear(keep_tail=True)
+    element.text = plain_text(text)
 
 
 def leads_elsewhere(link: Element) -> bool:

@@ -1,0 +1,94 @@
+"""Cuts away what lies before and after the body of an article."""
+
+import re
+from collections.abc import Iterator
+
+from crawlerproj.page.main_content.names import kind_of
+from crawlerproj.page.main_content.sizes import Size, measure
+from crawlerproj.page.main_content.tree import HEADINGS, PARAGRAPHS, Element, outermost, remove
+
+_ARTICLE_CHARACTERS = 500
+_TEASER_HEADING = re.compile(
+    r"(?:related|similar|recommended|recent|latest|popular|more) (?:posts|articles|stories|news"
+    r"|products|items|threads)|you (?:may|might) (?:also )?like|read (?:this )?next"
+    r"|about the author|leave a (?:reply|comment)|customer reviews|recently viewed",
+    re.IGNORECASE,
+)
+
+
+def trim(root: Element, around_title: set[Element]) -> None:
+    sizes = measure(root)
+    if sizes[root].in_paragraphs < _ARTICLE_CHARACTERS:
+        return
+    unwanted = list(_teasers(root, sizes))
+    if sizes[root].in_paragraphs > 0.4 * sizes[root].total:
+        found = outermost(root, lambda each: kind_of(each) == "note" or _is_menu(each, sizes[each]))
+        unwanted += (each for each in found if kind_of(each) != "note")
+    remove((each for each in unwanted if not (each in around_title or sizes[each].has_code)), root)
+    remove(_around_the_body(root, measure(root), around_title), root)
+
+
+def are_alike(element: Element, other: Element) -> bool:
+    """Whether they are two of a series, such as a page's sections or a blog's posts."""
+    name, other_name = (each.get("class", "").split()[:1] for each in (element, other))
+    is_series = element.tag in ("article", "section", "li") or (name and name == other_name)
+    return element is not other and element.tag == other.tag and bool(is_series)
+
+
+def _teasers(root: Element, sizes: dict[Element, Size]) -> Iterator[Element]:
+    """Yield the blocks that start with a heading such as "Related posts"."""
+    for heading in root.iter(*HEADINGS[1:]):
+        if sizes[heading].total < 60 and _TEASER_HEADING.match(heading.xpath("normalize-space()")):
+            block = heading
+            while (
+                block.getprevious() is None
+                and sizes[block].total == sizes[heading].total
+                and block is not root
+            ):
+                block = block.getparent()
+            if block is not heading and sizes[block].prose < 0.7 * sizes[root].prose:
+                yield block
+
+
+def _is_menu(element: Element, size: Size) -> bool:
+    """Whether it is a block of links that is no list, table or picture."""
+    if element.tag not in ("div", "section") or size.in_paragraphs or not size.is_links(1 / 2):
+        return False
+    return (
+        not any(each.tag in ("ul", "ol", "dl", "table", "figure") for each in element)
+        and size.total > 12
+    )
+
+
+def _around_the_body(
+    root: Element, sizes: dict[Element, Size], around_title: set[Element]
+) -> Iterator[Element]:
+    """Descend to the block that has most of the paragraphs, and yield what lies beside the way."""
+    outer = root
+    while len(outer):
+        body = max(outer, key=lambda each: sizes[each].in_paragraphs)
+        size = sizes[body]
+        least = max(0.7 * sizes[root].in_paragraphs, 0.4 * size.total, 1)
+        if size.in_paragraphs < least or size.total < 0.4 * sizes[outer].total:
+            return
+        if body.tag in PARAGRAPHS or any(_goes_with(body, each, sizes[each]) for each in outer):
+            return
+        yield from (each for each in body.itersiblings() if each not in around_title)
+        for each in body.itersiblings(preceding=True):
+            is_lead = sizes[each].in_paragraphs and body not in around_title
+            if (
+                not is_lead
+                and each not in around_title
+                and each.tag not in (*HEADINGS, "figure", "img")
+            ):
+                yield each
+        outer = body
+
+
+def _goes_with(body: Element, element: Element, size: Size) -> bool:
+    """Whether an element beside the body is content too."""
+    is_text = element.tag in PARAGRAPHS and element.tag != "h1" and size.prose > size.linked
+    is_next = size.prose > 0 and are_alike(body, element)
+    return element is not body and (
+        is_text or is_next or size.has_code or kind_of(element) == "note"
+    )
