@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from contextlib import contextmanager
 from contextvars import Context
 from functools import partial
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any, cast
 
+from pydispatch import dispatcher
 from scrapy import Request, Spider, cmdline, signals
 from scrapy.commands import ScrapyCommand
 from scrapy.core.downloader import Downloader
@@ -47,6 +49,29 @@ def install_engine(crawler: Crawler, run_of: Callable[[Crawler], "Run"]) -> None
 def engine_of(crawler: Crawler) -> "JobEngine":
     """Return the crawler's engine. It exists only once all components have been built."""
     return cast(JobEngine, crawler.engine)
+
+
+def spider_arguments(crawler: Crawler) -> dict[str, object] | None:
+    """Return the arguments of the call to `crawler.crawl` that is under way, if one is.
+
+    Scrapy keeps them nowhere, and has made the spider before it loads any add-on.
+    """
+    for frame, _ in walk_stack(None):
+        if frame.f_code.co_qualname in ("Crawler.crawl", "Crawler.crawl_async"):
+            given = frame.f_locals
+            if given["self"] is crawler:
+                by_place = {f"#{n}": each for n, each in enumerate(given["args"], 1)}
+                return {**by_place, **given["kwargs"]}
+    return None
+
+
+def send_signal(crawler: Crawler, signal: object, **arguments: Any) -> list[tuple[Any, Any]]:
+    """Send one of a request's many signals, with the spider, if anybody listens. Few ever do."""
+    for sender in (crawler.signals.sender, dispatcher.Any):
+        heard = dispatcher.connections.get(id(sender), ())
+        if signal in heard or dispatcher.Any in heard:
+            return crawler.signals.send_catch_log(signal, spider=crawler.spider, **arguments)
+    return []
 
 
 class JobEngine(ExecutionEngine):
@@ -181,7 +206,7 @@ class JobEngine(ExecutionEngine):
         slot = self._slot
         assert slot is not None
         if (leased := self.run.leases.take()) is None:
-            self.signals.send_catch_log(signals.scheduler_empty)
+            send_signal(self.crawler, signals.scheduler_empty)
             return False
         ticket, request = leased
 

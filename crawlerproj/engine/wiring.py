@@ -11,7 +11,9 @@ from scrapy.crawler import Crawler
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.helpers.pool import HelperPool
+from crawlerproj.core.secrecy import HIDDEN
 from crawlerproj.core.tasks import BackgroundTasks
+from crawlerproj.engine.answers import Comparer
 from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.item_collector import ItemCollector
 from crawlerproj.engine.job_run import JobRun
@@ -20,8 +22,9 @@ from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.path import RequestPath
 from crawlerproj.engine.robots import Robots
 from crawlerproj.engine.scheduler import FrontierScheduler
-from crawlerproj.engine.scrapy_internals import engine_of
+from crawlerproj.engine.scrapy_internals import engine_of, spider_arguments
 from crawlerproj.engine.send import Sender
+from crawlerproj.engine.site_watch import SiteWatch
 from crawlerproj.engine.state import StoredState
 from crawlerproj.engine.transport import OtherHandlers
 from crawlerproj.frontier.jobs import new_frontier
@@ -32,7 +35,6 @@ from crawlerproj.http.client import HttpClient
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.descriptors import connections_that_fit
-from crawlerproj.job.invocation import HIDDEN
 from crawlerproj.job.location import choose_job
 from crawlerproj.job.report import Tally
 from crawlerproj.job.spec import JobSpec
@@ -109,6 +111,7 @@ class Run:
         self.job = JobRun(
             crawler=crawler,
             location=self.location,
+            arguments=None if spec.is_built_in else spider_arguments(crawler),
             spec=spec,
             options=options,
             frontier=frontier,
@@ -144,7 +147,7 @@ class Run:
             browser=_browser(crawler, options) if "render" in self.spec.extras else None,
             outages=self.outages,
             resolver_outages=dns,
-            secret_headers=self.access.secret_headers,
+            access=self.access,
             committer=self.committer,
             stopper=self.stopper,
         )
@@ -189,7 +192,16 @@ class Run:
             roster=dispatcher.roster,
             leases=self.leases,
             downloads=self.downloads,
+            watch=SiteWatch(
+                spec=self.spec,
+                archiving=self.options.archiving,
+                comparer=Comparer(self.helpers, self.job.read_archived),
+                downloads=self.downloads,
+                dispatcher=dispatcher,
+                stopper=self.stopper,
+            ),
             scheduler=self.scheduler,
+            job=self.job,
             state=self.state,
             committer=committer,
             stopper=self.stopper,
@@ -237,6 +249,7 @@ def _access(options: Options, spec: JobSpec) -> Access:
         allow_private=options.allow_private,
         named_hosts=spec.scope.named_hosts,
     )
+    access.guessed_origins.update(spec.guessed_origins)
     for origin, login in spec.logins.items():
         access.grant(f"{origin}/", auth=login)
     if spec.first_url:

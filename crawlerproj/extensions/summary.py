@@ -14,6 +14,7 @@ from crawlerproj.core.summary import summary_line
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.extensions.resume_command import AnnounceResumeCommand
 from crawlerproj.frontier.jobs import is_shared
+from crawlerproj.frontier.model import KEPT
 from crawlerproj.job.report import RunReport
 from crawlerproj.scope import limits
 from crawlerproj.signals import run_ended
@@ -21,7 +22,6 @@ from crawlerproj.signals import run_ended
 logger = logging.getLogger(__name__)
 
 _HOSTS_NAMED = 10
-_RETRY = "-s RETRY_FAILED=1"
 _LIMITS = {
     limits.TOO_DEEP: "DEPTH_LIMIT",
     limits.TOO_LONG: "URLLENGTH_LIMIT",
@@ -51,10 +51,9 @@ class LogSummary:
             return _summary(report)
         announcer = self._crawler.get_extension(AnnounceResumeCommand)
         command = (announcer and announcer.command) or "run the job again with"
-        retry = f"{command.replace(f' {_RETRY}', '')} {_RETRY}"
         lines = [
             summary_line("Worth a retry", f"{failures} (timeouts, lost connections, 429 and 5xx)"),
-            summary_line("To try again", retry),
+            summary_line("To try again", f"{command} -s RETRY_FAILED=1"),
         ]
         return "\n".join([_summary(report), *lines])
 
@@ -83,11 +82,13 @@ def _summary(report: RunReport) -> str:
 
 
 def _remarks(report: RunReport, skips: Counter[str]) -> Iterator[tuple[str, object]]:
-    if report.spared is not None:
+    if report.round.number > 1:
         kinds = ("new", "changed", "unchanged", "gone")
         yield "Recrawl", ", ".join(f"{report.tally.changes[kind]} {kind}" for kind in kinds)
-        if report.spared:
-            yield "Not asked", f"{report.spared} (changefreq=never)"
+    if report.spared:
+        yield "Not asked", f"{report.spared} (changefreq=never)"
+    if kept := sum(count for label, count in report.counts.items() if label.endswith(KEPT)):
+        yield "Kept", f"{kept} (the earlier version of a page that failed)"
     waiting = report.counts.get("waiting", 0)
     cuts = [setting for reason, setting in _LIMITS.items() if skips[reason]]
     if waiting and report.reason.startswith("closespider_"):

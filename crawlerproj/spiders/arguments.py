@@ -1,9 +1,9 @@
 """From each built-in spider's arguments to its scope and the facts about its job."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.secrecy import is_secret_name
 from crawlerproj.core.urls import hostname, redact, repair
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.options import Options, parse_switch
@@ -33,8 +33,7 @@ def site_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
         domain=hostname(start).removeprefix("www.") if start and has_subdomains else None,
         folder=folder_of(spider.within, start) if start and spider.within else None,
     )
-    spec = _spec(spider, "site", seeds, scope, start, "assets", "outside")
-    return replace(spec, required_hosts=scope.named_hosts)
+    return _spec(spider, "site", seeds, scope, start, "assets", "outside")
 
 
 def web_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
@@ -58,6 +57,8 @@ def _spec(
 ) -> JobSpec:
     """`extras` are the switches that the spider has besides `render` and `tdmrep`."""
     scope.is_logged_in = bool(seeds.logins) or _has_credentials(spider)
+    headers = spider.settings.getdict("DEFAULT_REQUEST_HEADERS")
+    may_send_secrets = scope.is_logged_in or any(map(is_secret_name, headers))
     switches = ("render", "tdmrep", *extras)
     return JobSpec(
         identity={
@@ -67,9 +68,11 @@ def _spec(
         scope=scope,
         is_built_in=True,
         start_url=start,
+        required_hosts=scope.named_hosts if isinstance(scope, SiteScope) else (),
         input_file=seeds.source,
         first_url=seeds.first_url,
         logins=seeds.logins,
+        guessed_origins=seeds.guessed_origins() if may_send_secrets else frozenset(),
         extras=frozenset(name for name in switches if parse_switch(name, getattr(spider, name))),
         reads_sitemaps=parse_switch("sitemap", spider.sitemap),
         heeds_changefreq=spider._heeds_changefreq,

@@ -26,6 +26,7 @@ from crawlerproj.engine.failure import report_errors_of_this_task
 from crawlerproj.engine.messages import as_reply, fetch_error_of
 from crawlerproj.engine.meta import BODY_PLAN, LINK
 from crawlerproj.engine.wiring import Run, run_of
+from crawlerproj.frontier.jobs import UNQUEUED_NOTE
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.items import Links, ScrapeResult
@@ -33,7 +34,6 @@ from crawlerproj.job.report import RunReport
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.scope.hints import Hints
 from crawlerproj.scope.page import Page
-from crawlerproj.scope.scopes import ListScope
 from crawlerproj.scope.session import SessionWatch
 from crawlerproj.seeds.seed_list import SeedList
 from crawlerproj.spiders.components import apply_spider_defaults, enable_addons, enable_rendering
@@ -87,10 +87,13 @@ class BaseSpider(Spider):
             return
         links = (spec.scope.seed_link(url, entries) for url, entries in self._seeds.merged())
         # A sitemap must not queue a URL ahead of the list entries that are owed its row.
-        all_first = spec.reads_sitemaps and isinstance(spec.scope, ListScope)
+        all_first = spec.reads_sitemaps and spec.is_list
+        # An earlier run may have got further.
+        unqueued = int(self._notes.get(UNQUEUED_NOTE, self._seeds.left))
         yield Links(
             self._sitemaps.among(links) if spec.reads_sitemaps else links,
             notes={_SEEDED_NOTE: seeded},
+            count_left=lambda: min(self._seeds.left, unqueued),
             in_parts=not all_first,
         )
 
@@ -180,9 +183,7 @@ class BaseSpider(Spider):
             self._sitemaps.note_miss(link, SKIPPED_FAILURES[error.kind])
         elif link.is_sitemap:
             self._sitemaps.failed(link, error)
-        elif not link.is_tdm_file and (
-            error.kind not in SKIPPED_FAILURES or isinstance(self.job_spec.scope, ListScope)
-        ):
+        elif not link.is_tdm_file and (error.kind not in SKIPPED_FAILURES or self.job_spec.is_list):
             yield self._rows.of_error(link, meta, error)
 
     # Setting up.
