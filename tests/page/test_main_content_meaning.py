@@ -93,6 +93,13 @@ def test_what_surrounds_a_short_notice_goes_however_long_it_is(html):
         '<div class="warning"><div><a href="/k">How your keys are kept</a></div></div>',
         '<div class="toctree-wrapper"><ul><li><a href="/k">How your keys are kept</a></ul></div>',
         "<h2>Related work</h2><p>It is kept.</p>",
+        '<div class="market-share"><p>We kept a fifth.</p></div>',
+        '<div class="field--label-visually_hidden">kept</div>',
+        f'<div id="toc_2">{OTHER}<a href=/k>kept</a></div>',
+        '<table><tr><td>Tea<td class="share">kept<tr><td>Milk<td class="comment">None</table>',
+        '<table class="sticky-header"><tr><th>A<th>B<tr><td>1<td><a href=/k>Who kept it</a></table>',
+        "<div><p>See <a href=/k>how your keys are kept</a>.</p></div>",
+        "<h2>Next</h2><div><div><a href=/k>How keys are kept</a><a href=/l>Locks</a></div></div>",
     ],
 )
 def test_a_word_in_a_name_or_a_fold_costs_no_content(html):
@@ -160,12 +167,22 @@ def test_each_label_stands_before_its_panel(html):
         ('<span role="math" data-formula="x^2"><svg><path d="M0 0"/></svg></span>', "$x^2$"),
         (rf'{MATHJAX}<span class="math inline">\(a*b \; c*d\)</span>', r"$a*b \; c*d$"),
         (rf"{MATHJAX}<p>\[a \\[2pt] \{{b\}}\] or $c*d$</p>", r"$$a \\[2pt] \{b\}$$ or $c*d$"),
+        (r'<div class="math display">\[a*b\]</div>', "$$a*b$$"),
+        (
+            f'<span class="MathJax_Preview">x2</span><span class="MathJax"><math>{X_SQUARED}</math>'
+            '</span><script type="math/tex">x^2</script>',
+            "$x^2$",
+        ),
         (f"{MATHJAX}<p>From $5 to $10</p>", "From $5 to $10"),
-        ('<script type="math/tex">a<img src=x>[b](c)</script>', "$a< img src=x>[b] (c)$"),
     ],
 )
 def test_a_formula_is_written_once_as_tex(html, expected):
     assert within_an_article(html) == [expected, expected]
+
+
+def test_a_formula_does_not_become_markup():
+    html = '<script type="math/tex">a<img src=x>[b](c)</script>'
+    assert within_an_article(html) == ["$a< img src=x>[b] (c)$", "$a<img src=x>[b](c)$"]
 
 
 def test_what_only_looks_like_a_formula_is_left_alone():
@@ -221,11 +238,12 @@ def test_code_has_its_lines_and_no_line_numbers(html):
         ('<img srcset="/m.jpg 1x, /n.jpg 2x" alt="Mill">', "![Mill](http://site.test/m.jpg)"),
         ('<img alt=""><noscript><img src="/m.jpg" alt="Mill"></noscript>', "![Mill](http://site.test/m.jpg)"),
         ('<div class="has-share-button"><img src="/m.jpg" alt="Mill"></div>', "![Mill](http://site.test/m.jpg)"),
+        ("<table><tr><td><p>One<p>Two</table>", "One\n\nTwo"),
         ('<noscript><img src="/pixel" alt="x" width="1"></noscript>', ""),
         (
             '<table border="0"><tr><td>Size<td>Tea<td>Coffee<tr><td>Small<td>2<td>3'
             '<tr><td>Large<td colspan="2">4</table>',
-            "| Size | Tea | Coffee |\n| --- | --- | --- |\n| Small | 2 | 3 |\n| Large | 4 |  |",
+            "| Size | Tea | Coffee |\n| --- | --- | --- |\n| Small | 2 | 3 |\n| Large | 4 | |",
         ),
     ],
 )
@@ -258,7 +276,7 @@ def test_a_page_that_says_anything_is_not_empty(html):
     [
         (f"<div>{OTHER}</div>", False),
         (f"<div><h2>Related posts</h2>{OTHER * 8}</div>", False),
-        ("<div><a href=/a>Unwanted story of the week</a></div>", False),
+        ("<div><a href=/a>Unwanted story of the week</a><a href=/b>More</a></div>", False),
         (OTHER, True),
         (f"<div class=text>{OTHER}</div>", True),
         (f"<div class=note>{OTHER}</div>", True),

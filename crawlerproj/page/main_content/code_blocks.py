@@ -30,6 +30,9 @@ def flatten_code(document: Element) -> None:
         if _KEEPS_SPACES.search(code.get("style", "")) and _has_line_break(code):
             code.tag = "pre"
     for block in outermost(document, tag="pre"):
+        after = block.getnext()  # The parser ends a <pre> where a list starts.
+        if after is not None and after.tag == "ul" and _is_gutter(after):
+            after.clear(keep_tail=True)
         language = _LANGUAGE.search(_language_hints(block))
         set_text(block, _lines_of(block).strip("\n").rstrip())
         if language:
@@ -82,10 +85,9 @@ def _lines_of(block: Element) -> str:
     """Its text, with a line for each <br> and for each element that CSS makes a line."""
     unwanted = list(block.iter("button", "script", "style", "svg"))
     for part in _MORE_THAN_TOKENS(block):
-        looks = _looks(part)
-        if part.tag != "code" and _GUTTER.search(looks) and _is_numbers(part):
+        if part.tag != "code" and _is_gutter(part):
             unwanted.append(part)
-        elif part.tag == "span" and _LINE.search(looks):
+        elif part.tag == "span" and _LINE.search(_looks(part)):
             part.tag = _LINE_TAG
     remove(unwanted, block)
     etree.strip_tags(block, "span")
@@ -110,6 +112,10 @@ def _change_sign(line: Element) -> str:
     change = _CHANGE.search(line.get("class", "")[:200])
     sign = "" if not change else "+" if change[1] else "-"
     return "" if (line.text or "").startswith(sign) else sign
+
+
+def _is_gutter(element: Element) -> bool:
+    return bool(_GUTTER.search(_looks(element))) and _is_numbers(element)
 
 
 def _is_numbers(element: Element) -> bool:

@@ -15,6 +15,9 @@ _SOURCE = etree.XPath(
     "string((descendant-or-self::*/@*[name() = 'alttext' or name() = 'data-formula'"
     " or name() = 'data-tex'] | descendant::annotation[contains(@encoding, 'tex')])[1])"
 )
+_MATHJAX_COPIES = etree.XPath(
+    "self::script/preceding-sibling::*[position() < 3][starts-with(@class, 'MathJax')]"
+)
 _DELIMITED = re.compile(
     r"\\\(((?:(?!\\\().)+?)\\\)|\\\[((?:(?!\\\[(?!\d)).){1,5000}?)\\\]|\$\$([^$]+)\$\$"
     r"|\$(?!\s)([^$]+)(?<!\s)\$(?!\d)",
@@ -45,6 +48,8 @@ def write_formulas_as_tex(document: Element, html: str) -> None:
     if "math" in html or "katex" in html:
         for element in outermost(document, _is_formula):
             if tex := _tex(element):
+                for copy in _MATHJAX_COPIES(element):
+                    copy.clear(keep_tail=True)
                 is_block = element.xpath(
                     "boolean(descendant-or-self::*[@display = 'block' or @display = 'true'"
                     " or contains(@type, 'display') or @class = 'katex-display'])"
@@ -52,7 +57,8 @@ def write_formulas_as_tex(document: Element, html: str) -> None:
                 set_text(element, _marked(tex, is_block=is_block))
                 element.tag = "div" if is_block else "span"
     scripts = (f"{script.get('src')} {script.text}" for script in document.iter("script"))
-    if "arithmatex" in html or (_has_delimiters(html) and any(map(_TYPESETTER.search, scripts))):
+    is_typeset = "arithmatex" in html or 'class="math ' in html
+    if _has_delimiters(html) and (is_typeset or any(map(_TYPESETTER.search, scripts))):
         _mark_delimited(document)
 
 

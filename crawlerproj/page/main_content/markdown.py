@@ -24,7 +24,7 @@ _UP_TO_A_SIGN = re.compile(
 _WOULD_BE_MARKUP = re.compile("\ufdd0(?=[A-Za-z/!?])|(?<=])\ufdd1|\ufdd2|\ufdd3(?![A-Za-z0-9 ])")
 # Nothing is escaped in a formula. A space, which TeX ignores, keeps it from being markup.
 _TEX_STAND_INS = {"\\": "\ufdd5", "*": "\ufdd6"}
-_FORMULA = re.compile(f"{DOLLAR}[^<{DOLLAR}]+{DOLLAR}")
+_FORMULA = re.compile(rf"({DOLLAR}{DOLLAR}?)[^<{DOLLAR}]+\1")
 _MARKUP_IN_TEX = re.compile(r"(?<=&lt;)(?=[A-Za-z/!?])|(?<=])(?=\()|(?<=\\)(?=`)")
 _STRAY_STAND_INS = re.compile("[\ufdd0-\ufdd3\ufdd5\ufdd6]")
 

@@ -6,20 +6,21 @@ from typing import Literal
 
 from crawlerproj.page.main_content.tree import HEADINGS, Element
 
-Kind = Literal["unseen", "overlay", "comments", "clutter", "note", "tools", "frame"]
+Kind = Literal["unseen", "overlay", "comments", "clutter", "appeal", "note", "tools", "frame"]
 
 _WORD_BREAK = re.compile(r"[-_]+|(?<=[a-z])(?=[A-Z])")
 # Such a class tells what an element has, or what it is about, and not what it is.
-_NOT_A_NAME = re.compile(r"^(?:tag|category|product_\w+)-|(?:^|[-_])(?:has|with|no|not)[-_]|[:\[]")
+_NOT_A_NAME = re.compile(r"^(?:tag|category|product_\w+)-|(?:^|[-_])(?:has|with|not?|label)[-_]|[:\[]")
 _WORDS: dict[Kind, str] = {
     "unseen": r"skip (?:link|to|nav)\w*|sr only|visually hidden|screen reader|editsection|noprint",
     "overlay": r"cookies? ?(?:banner|notice|bar|law|dialog|message|consent)|cookies?(?! )|consent"
     r"|gdpr|modal|popup|popover|flyout",
     "comments": r"comments?|commentlist",
-    "clutter": r"ads?|advert\w*|sponsored|share(?! price)|sharing|social|newsletter|subscribe"
-    r"|breadcrumbs?|pagination|pager|reviews|byline|author (?:bio|box|info|card|profile|details)"
+    "clutter": r"ads?|advert\w*|sponsored|breadcrumbs?|pagination|pager|reviews|byline"
+    r"|author (?:bio|box|info|card|profile|details)|user (?:extras|stats)"
     r"|related (?:posts|articles|products)|(?:post|entry|article) (?:meta|author|tags)"
     r"|(?:message|post|user) signature",
+    "appeal": r"share(?! price)|sharing|social|newsletter|subscribe",
     "note": r"(?:foot|side|end)?notes?|admonition|callout|tip|warning|seealso",
     "tools": r"toc|related|filters?|facets?|actions",
     "frame": r"\w*nav(?:bar|igation|header|footer)?|\w*menu|\w*sidebar|header|masthead|footer"

@@ -23,7 +23,7 @@ def open_panels(document: Element) -> None:
 def _label_tabs(document: Element, by_id: dict[str, Element]) -> None:
     radios = set(document.xpath("descendant::input[@type = 'radio']/@id"))
     strips, moved = defaultdict(list), []
-    for tab in document.xpath("descendant::*[@role = 'tab' or self::label[@for]]"):
+    for tab in document.xpath("descendant::*[@role = 'tab' or self::label]"):
         strip = tab.getparent()
         if tab.tag != "label" or tab.get("for") in radios or "tab" in strip.get("class", ""):
             strips[strip.getparent() if strip.tag == "li" else strip].append(tab)

@@ -6,9 +6,10 @@ from class names and from the share of a block's text that is links. No guess re
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from crawlerproj.page.main_content.names import kind_of
-from crawlerproj.page.main_content.sizes import PARAGRAPH_CHARACTERS, measure
+from crawlerproj.page.main_content.sizes import PARAGRAPH_CHARACTERS, Size, measure
 from crawlerproj.page.main_content.tree import HEADINGS, Element, outermost, remove, set_text
 from crawlerproj.page.main_content.trimming import are_alike, trim
 
@@ -27,7 +28,8 @@ _MENU_ROLES = frozenset(
 _FORUM_URL = re.compile(
     r"\b(?:forums?|(?:show)?threads?|viewtopic|topic|discussions?|comments)[./]"
 )
-_INTRODUCTION_CHARACTERS = 400
+_INTRODUCTION_CHARACTERS = 1500
+_FORM_CHARACTERS = 400
 
 
 def main_element(document: Element, html: str, url: str) -> Element:
@@ -63,7 +65,10 @@ class _Pruner:
 
     def remove_unread(self) -> None:
         unread = outermost(self.root, self._is_unread)
-        if sum(self._sizes[each].total for each in unread) < self._sizes[self.root].total:
+        left = self._sizes[self.root].total - sum(self._sizes[each].total for each in unread)
+        if self._is_marked and any(self._sizes[h1].total == left for h1 in self.root.iter("h1")):
+            unread = [each for each in unread if each.tag != "nav"]  # The page is an index.
+        if left:
             remove(unread, self.root)
             self._sizes = measure(self.root)
 
@@ -86,7 +91,7 @@ class _Pruner:
         sizes, guessed = self._sizes, set(self._guessed())
         left = sizes[self.root].total - sum(sizes[each].total for each in guessed)
         prose = sizes[self.root].in_paragraphs - sum(sizes[each].in_paragraphs for each in guessed)
-        kinds = (None, "tools") if prose else (None, "tools", "comments", "clutter")
+        kinds = (None, "tools") if prose else (None, "tools", "comments", "clutter", "appeal")
         lists = {each for each in guessed if kind_of(each) in kinds or not left}
         if prose < _INTRODUCTION_CHARACTERS and sum(sizes[each].total for each in lists) > 2 * left:
             guessed -= lists
@@ -134,6 +139,8 @@ class _Pruner:
         tag, size = element.tag, self._sizes[element]
         if tag not in _NAMEABLE or size.has_code or (in_core and element in self.around_title):
             return False
+        if _is_data(element, size):
+            return False
         kind = kind_of(element)
         if kind == "comments" and tag in _CONTAINERS | {"li"} and not self._is_forum:
             return element not in self.around_title
@@ -145,10 +152,12 @@ class _Pruner:
             or (is_most and (in_core or self._core.tag != "article"))
         ):
             return False
-        if kind == "clutter" or (kind == "tools" and (size.linked or not size.in_paragraphs)):
+        if kind == "clutter" or (kind == "tools" and (size.is_links(1 / 4) or not size.in_paragraphs)):
             return True
+        if kind == "appeal":  # Paragraphs that offer nothing to click are about something else.
+            return element.find("p") is None or bool(element.xpath("(.//a | .//form)[1]"))
         if tag == "form" and not self._is_forum:
-            return size.in_paragraphs < _INTRODUCTION_CHARACTERS
+            return size.in_paragraphs < _FORM_CHARACTERS
         if kind == "frame":
             # With no container around the content, the header and footer lie right beside it.
             if not in_core or element.getparent().tag in ("body", "head"):
@@ -156,6 +165,13 @@ class _Pruner:
             is_heading = tag == "header" and any(each.tag in HEADINGS for each in element)
             return tag != "a" and not is_heading and size.is_links(1 / 3)
         return not (in_core and has_begun) and tag in _CONTAINERS and size.is_links(1 / 2)
+
+
+def _is_data(element: Element, size: Size) -> bool:
+    """Whether it is a table with headings or a cell with one value, and so no layout."""
+    if element.tag == "td":
+        return size.run == size.prose and len(list(islice(element.iter("a"), 3))) < 3
+    return bool(element.tag == "table" and element.xpath("(tr | */tr)[1]/th[2]"))
 
 
 def _is_hidden(element: Element) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 
+from lxml import etree
+
 from crawlerproj.core.output.text import plain_text
 from crawlerproj.page.main_content.tree import (
     HEADINGS,
@@ -14,6 +16,7 @@ from crawlerproj.page.main_content.tree import (
 _PERMALINK_TEXT = re.compile(r"[¶#§🔗\u200b\s\ue000-\uf8ff]*")  # The range is that of icon fonts.
 _RUNS_CODE = re.compile(r"(?:javascript|vbscript|data):", re.IGNORECASE)
 _TABLE_PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
+_HAS_COLUMNS = etree.XPath("boolean((tr | */tr)/*[self::th or position() = 2])")
 _TOO_BIG_FOR_A_CELL = ("pre", "table", *HEADINGS)
 
 
@@ -45,8 +48,13 @@ def _is_permalink(link: Element) -> bool:
 def _unwrap_layout(root: Element) -> None:
     """A cell of a Markdown table holds one line. A table with more in it becomes plain blocks."""
     for table in list(root.iter("table")):
-        if next(table.iterdescendants(*_TOO_BIG_FOR_A_CELL), None) is not None:
+        is_too_big = next(table.iterdescendants(*_TOO_BIG_FOR_A_CELL), None) is not None
+        if is_too_big or table.get("role") == "presentation" or not _HAS_COLUMNS(table):
             _unwrap(table)
+        else:  # The library takes a table with no heading for layout, and writes a list.
+            table.attrib.clear()
+            for cell in table.xpath("(tr | */tr)[1]/td"):
+                cell.tag = "th"
     # The content may itself lie in a table that lays the page out.
     if root.tag in _TABLE_PARTS[1:]:
         _unwrap(root)

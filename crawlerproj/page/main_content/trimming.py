@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from lxml import etree
+
 from crawlerproj.page.main_content.names import kind_of
 from crawlerproj.page.main_content.sizes import Size, measure
 from crawlerproj.page.main_content.tree import HEADINGS, PARAGRAPHS, Element, outermost, remove
@@ -14,6 +16,11 @@ _TEASER_HEADING = re.compile(
     r"|about the author|leave a (?:reply|comment)|customer reviews|recently viewed",
     re.IGNORECASE,
 )
+_HAS_LINKS = etree.XPath("boolean(descendant::*[self::a or self::img][2])")
+_IS_PART_OF_THE_TEXT = etree.XPath(
+    "boolean(ul | ol | dl | table | figure"
+    " | (* | preceding-sibling::*[1])[self::h2 or self::h3][not(.//a[not(starts-with(@href, '#'))])])"
+)
 
 
 def trim(root: Element, around_title: set[Element]) -> None:
@@ -22,8 +29,8 @@ def trim(root: Element, around_title: set[Element]) -> None:
         return
     unwanted = list(_teasers(root, sizes))
     if sizes[root].in_paragraphs > 0.4 * sizes[root].total:
-        found = outermost(root, lambda each: kind_of(each) == "note" or _is_menu(each, sizes[each]))
-        unwanted += (each for each in found if kind_of(each) != "note")
+        found = outermost(root, lambda each: kind_of(each) == "note" or _is_links(each, sizes[each]))
+        unwanted += filter(_is_menu, found)
     remove((each for each in unwanted if not (each in around_title or sizes[each].has_code)), root)
     remove(_around_the_body(root, measure(root), around_title), root)
 
@@ -50,14 +57,14 @@ def _teasers(root: Element, sizes: dict[Element, Size]) -> Iterator[Element]:
                 yield block
 
 
-def _is_menu(element: Element, size: Size) -> bool:
-    """Whether it is a block of links that is no list, table or picture."""
-    if element.tag not in ("div", "section") or size.in_paragraphs or not size.is_links(1 / 2):
-        return False
-    return (
-        not any(each.tag in ("ul", "ol", "dl", "table", "figure") for each in element)
-        and size.total > 12
-    )
+def _is_links(element: Element, size: Size) -> bool:
+    is_block = element.tag in ("div", "section") and size.total > 12
+    return is_block and not size.in_paragraphs and size.is_links(1 / 2)
+
+
+def _is_menu(links: Element) -> bool:
+    """Whether they are several links or a card, and are no list or note and have no heading."""
+    return kind_of(links) != "note" and _HAS_LINKS(links) and not _IS_PART_OF_THE_TEXT(links)
 
 
 def _around_the_body(
@@ -89,6 +96,5 @@ def _goes_with(body: Element, element: Element, size: Size) -> bool:
     """Whether an element beside the body is content too."""
     is_text = element.tag in PARAGRAPHS and element.tag != "h1" and size.prose > size.linked
     is_next = size.prose > 0 and are_alike(body, element)
-    return element is not body and (
-        is_text or is_next or size.has_code or kind_of(element) == "note"
-    )
+    is_exhibit = size.has_code or kind_of(element) == "note" or element.find(".//th") is not None
+    return element is not body and (is_text or is_next or is_exhibit)
