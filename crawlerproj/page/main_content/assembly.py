@@ -20,7 +20,7 @@ def assemble(html: str) -> Element:
     document = parse(html, keep_comments=is_streamed)
     if is_streamed:
         _place_streamed_parts(document, dict(_STREAM_CALL.findall(html)))
-    for shadow_root in document.xpath("//template[@shadowrootmode or @shadowroot]"):
+    for shadow_root in document.xpath("//template[@shadowrootmode or @shadowroot][1]"):
         _fill_slots(shadow_root)
     _load_images(document)
     for box in _TASK_BOXES(document):
@@ -62,9 +62,7 @@ def _take_fallback(slot: Element) -> list[Element]:
 
 def _fill_slots(shadow_root: Element) -> None:
     shadow_root.tag, assigned = _UNWRAPPED, defaultdict(list)
-    for child in shadow_root.getparent().xpath(
-        "*[1][self::unwrapped-element]/following-sibling::*"
-    ):
+    for child in shadow_root.itersiblings():
         assigned[child.get("slot", "")].append(child)
     for slot in list(shadow_root.iter("slot")):
         name, slot.tag, text = slot.get("name", ""), _UNWRAPPED, ""

@@ -1,6 +1,7 @@
 """Turns formulas into TeX, whichever library set them."""
 
 import re
+from itertools import islice
 
 from lxml import etree
 
@@ -14,9 +15,6 @@ _WRAPPER_CLASSES = frozenset({"katex", "katex-display", "mwe-math-element"})
 _SOURCE = etree.XPath(
     "string((descendant-or-self::*/@*[name() = 'alttext' or name() = 'data-formula'"
     " or name() = 'data-tex'] | descendant::annotation[contains(@encoding, 'tex')])[1])"
-)
-_MATHJAX_COPIES = etree.XPath(
-    "self::script/preceding-sibling::*[position() < 3][starts-with(@class, 'MathJax')]"
 )
 _DELIMITED = re.compile(
     r"\\\(((?:(?!\\\().)+?)\\\)|\\\[((?:(?!\\\[(?!\d)).){1,5000}?)\\\]|\$\$([^$]+)\$\$"
@@ -48,8 +46,9 @@ def write_formulas_as_tex(document: Element, html: str) -> None:
     if "math" in html or "katex" in html:
         for element in outermost(document, _is_formula):
             if tex := _tex(element):
-                for copy in _MATHJAX_COPIES(element):
-                    copy.clear(keep_tail=True)
+                for copy in islice(element.itersiblings(preceding=True), 2):
+                    if element.tag == "script" and copy.get("class", "").startswith("MathJax"):
+                        copy.clear(keep_tail=True)
                 is_block = element.xpath(
                     "boolean(descendant-or-self::*[@display = 'block' or @display = 'true'"
                     " or contains(@type, 'display') or @class = 'katex-display'])"

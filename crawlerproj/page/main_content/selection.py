@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from crawlerproj.page.main_content.names import kind_of
-from crawlerproj.page.main_content.sizes import PARAGRAPH_CHARACTERS, Size, measure
+from crawlerproj.page.main_content.sizes import PARAGRAPH_CHARACTERS, Size, Sizes
 from crawlerproj.page.main_content.tree import HEADINGS, Element, outermost, remove, set_text
 from crawlerproj.page.main_content.trimming import are_alike, trim
 
@@ -37,10 +37,11 @@ def main_element(document: Element, html: str, url: str) -> Element:
     summary = document.xpath("(//title)[1]/text() | (//meta[@name='description'])[1]/@content")
     remove(document.iter(*_NEVER_READ), document)
     is_forum = "DiscussionForumPosting" in html or "QAPage" in html or _FORUM_URL.search(url)
-    pruner = _Pruner(document, is_forum=bool(is_forum))
+    sizes = Sizes(document)
+    pruner = _Pruner(document, sizes, is_forum=bool(is_forum))
     pruner.remove_unread()
     pruner.remove_guessed()
-    trim(root := pruner.root, pruner.around_title)
+    trim(root := pruner.root, sizes, pruner.around_title)
     if not any(map(str.strip, root.itertext())) and root.find(".//img[@alt]") is None:
         root.clear()
         for line in summary:
@@ -50,9 +51,8 @@ def main_element(document: Element, html: str, url: str) -> Element:
 
 
 class _Pruner:
-    def __init__(self, document: Element, *, is_forum: bool) -> None:
-        self._is_forum = is_forum
-        self._sizes = sizes = measure(document)
+    def __init__(self, document: Element, sizes: Sizes, *, is_forum: bool) -> None:
+        self._sizes, self._is_forum = sizes, is_forum
         marked = document.xpath("//main | //*[@role='main']")
         main = max(marked, key=lambda element: sizes[element].total, default=document)
         has_title = any(sizes[h1].prose for h1 in main.iter("h1"))
@@ -69,8 +69,7 @@ class _Pruner:
         if self._is_marked and any(self._sizes[h1].total == left for h1 in self.root.iter("h1")):
             unread = [each for each in unread if each.tag != "nav"]  # The page is an index.
         if left:
-            remove(unread, self.root)
-            self._sizes = measure(self.root)
+            self._sizes.remove(unread, self.root)
 
     def _is_unread(self, element: Element) -> bool:
         tag, size, whole = element.tag, self._sizes[element], self._sizes[self.root]
@@ -95,7 +94,7 @@ class _Pruner:
         lists = {each for each in guessed if kind_of(each) in kinds or not left}
         if prose < _INTRODUCTION_CHARACTERS and sum(sizes[each].total for each in lists) > 2 * left:
             guessed -= lists
-        remove(guessed, self.root)
+        sizes.remove(guessed, self.root)
 
     def _guessed(self) -> Iterator[Element]:
         self._core = core = self._find_core()

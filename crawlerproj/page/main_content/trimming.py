@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from crawlerproj.page.main_content.names import kind_of
-from crawlerproj.page.main_content.sizes import Size, measure
+from crawlerproj.page.main_content.sizes import Size, Sizes
 from crawlerproj.page.main_content.tree import HEADINGS, PARAGRAPHS, Element, outermost, remove
 
 _ARTICLE_CHARACTERS = 500
@@ -23,16 +23,16 @@ _IS_PART_OF_THE_TEXT = etree.XPath(
 )
 
 
-def trim(root: Element, around_title: set[Element]) -> None:
-    sizes = measure(root)
+def trim(root: Element, sizes: Sizes, around_title: set[Element]) -> None:
     if sizes[root].in_paragraphs < _ARTICLE_CHARACTERS:
         return
     unwanted = list(_teasers(root, sizes))
     if sizes[root].in_paragraphs > 0.4 * sizes[root].total:
         found = outermost(root, lambda each: kind_of(each) == "note" or _is_links(each, sizes[each]))
         unwanted += filter(_is_menu, found)
-    remove((each for each in unwanted if not (each in around_title or sizes[each].has_code)), root)
-    remove(_around_the_body(root, measure(root), around_title), root)
+    unwanted = [each for each in unwanted if not (each in around_title or sizes[each].has_code)]
+    sizes.remove(unwanted, root)
+    remove(_around_the_body(root, sizes, around_title), root)
 
 
 def are_alike(element: Element, other: Element) -> bool:
@@ -42,7 +42,7 @@ def are_alike(element: Element, other: Element) -> bool:
     return element is not other and element.tag == other.tag and bool(is_series)
 
 
-def _teasers(root: Element, sizes: dict[Element, Size]) -> Iterator[Element]:
+def _teasers(root: Element, sizes: Sizes) -> Iterator[Element]:
     """Yield the blocks that start with a heading such as "Related posts"."""
     for heading in root.iter(*HEADINGS[1:]):
         if sizes[heading].total < 60 and _TEASER_HEADING.match(heading.xpath("normalize-space()")):
@@ -68,7 +68,7 @@ def _is_menu(links: Element) -> bool:
 
 
 def _around_the_body(
-    root: Element, sizes: dict[Element, Size], around_title: set[Element]
+    root: Element, sizes: Sizes, around_title: set[Element]
 ) -> Iterator[Element]:
     """Descend to the block that has most of the paragraphs, and yield what lies beside the way."""
     outer = root
