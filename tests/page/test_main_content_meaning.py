@@ -4,9 +4,13 @@ import pytest
 
 from crawlerproj.page.main_content import MainContent
 
-SENTENCE = "Bees keep the hive warm through the winter by shivering, and eat the honey that they stored."
+SENTENCE = (
+    "Bees keep the hive warm through the winter by shivering, and eat the honey that they stored."
+)
 PROSE = f"<p>{SENTENCE}</p>"
-OTHER = "<p>Unwanted words fill this block, and they go on for as long as any paragraph of a page does.</p>"
+OTHER = (
+    "<p>Unwanted words fill this block, and they go on for as long as any paragraph of ours.</p>"
+)
 MATHJAX = '<script src="/js/mathjax/tex-chtml.js"></script>'
 X_SQUARED = "<msup><mi>x</mi><mn>2</mn></msup>"
 LINKS = "".join(f"<li><a href=/{n}>Chapter number {n}</a>" for n in range(30))
@@ -66,7 +70,7 @@ def test_a_page_is_read_as_it_is_once_loaded(html, expected):
         f"<div role=dialog>{OTHER * 8}</div>",
         f"<div id=comments><h2>Comments</h2><ol><li>{OTHER * 8}</ol></div>",
         '<div class="share-buttons"><a href=/x>Share</a></div>',
-        '<button aria-expanded=false aria-controls=m>Menu</button><div id=m hidden>Shop</div>',
+        "<button aria-expanded=false aria-controls=m>Menu</button><div id=m hidden>Shop</div>",
         "<form><input type=radio id=a><label for=a>Yes</label><button>Send</button></form>",
     ],
 )
@@ -84,12 +88,15 @@ def test_what_surrounds_a_short_notice_goes_however_long_it_is(html):
         '<p>Join our <a class="newsletter" href=/n>well kept list</a> today.</p>',
         '<div class="post tag-share category-social">kept</div>',
         '<div class="image has-share-button">kept</div>',
-        '<h3><button aria-expanded="false" aria-controls="a">Q</button></h3><div id=a hidden>kept</div>',
+        '<h3><button aria-expanded="false" aria-controls="a">Q</button></h3>'
+        "<div id=a hidden>kept</div>",
         '<button aria-expanded="false">Why?</button><div style="display:none">kept</div>',
         '<button class="accordion" aria-expanded="false">Is it kept</button><div>Yes.</div>',
         '<div class="tab-content"><div class="tab-pane" style="display:none">kept</div></div>',
-        '<aside class="callout"><p class="callout__title" aria-hidden="true">kept</p>Erased.</aside>',
-        '<aside class="admonition tip"><p>Tip</p><p>See <a href="/k">how keys are kept</a>.</p></aside>',
+        '<aside class="callout"><p class="callout__title" aria-hidden="true">kept'
+        "</p>Erased.</aside>",
+        '<aside class="admonition tip"><p>Tip</p><p>See '
+        '<a href="/k">how keys are kept</a>.</p></aside>',
         '<div class="warning"><div><a href="/k">How your keys are kept</a></div></div>',
         '<div class="toctree-wrapper"><ul><li><a href="/k">How your keys are kept</a></ul></div>',
         "<h2>Related work</h2><p>It is kept.</p>",
@@ -97,7 +104,8 @@ def test_what_surrounds_a_short_notice_goes_however_long_it_is(html):
         '<div class="field--label-visually_hidden">kept</div>',
         f'<div id="toc_2">{OTHER}<a href=/k>kept</a></div>',
         '<table><tr><td>Tea<td class="share">kept<tr><td>Milk<td class="comment">None</table>',
-        '<table class="sticky-header"><tr><th>A<th>B<tr><td>1<td><a href=/k>Who kept it</a></table>',
+        '<table class="sticky-header"><tr><th>A<th>B<tr><td>1<td>'
+        "<a href=/k>Who kept it</a></table>",
         "<div><p>See <a href=/k>how your keys are kept</a>.</p></div>",
         "<h2>Next</h2><div><div><a href=/k>How keys are kept</a><a href=/l>Locks</a></div></div>",
     ],
@@ -108,7 +116,9 @@ def test_a_word_in_a_name_or_a_fold_costs_no_content(html):
 
 def test_every_post_of_a_blog_is_kept():
     posts = [("news", 20), ("share", 1), ("news", 2)]
-    html = "".join(f'<div class="post tag-{tag}"><h2>Post</h2>{PROSE * n}</div>' for tag, n in posts)
+    html = "".join(
+        f'<div class="post tag-{tag}"><h2>Post</h2>{PROSE * n}</div>' for tag, n in posts
+    )
     assert read(f"<main><h1>Blog</h1>{html}</main>")[1].count("Post") == 3
 
 
@@ -163,7 +173,10 @@ def test_each_label_stands_before_its_panel(html):
         ('<p>So <script type="math/tex">x^2</script> holds.</p>', "So $x^2$ holds."),
         ('<script type="math/tex; mode=display">a % why\n+ b</script>', "$$a + b$$"),
         ("<math><msqrt><mi>x</mi><mo>+</mo><mn>1</mn></msqrt></math>", r"$\sqrt{x+1}$"),
-        (f"<math display=block><mfrac><mn>1</mn>{X_SQUARED}</mfrac></math>", r"$$\frac{1}{x^{2}}$$"),
+        (
+            f"<math display=block><mfrac><mn>1</mn>{X_SQUARED}</mfrac></math>",
+            r"$$\frac{1}{x^{2}}$$",
+        ),
         ('<span role="math" data-formula="x^2"><svg><path d="M0 0"/></svg></span>', "$x^2$"),
         (rf'{MATHJAX}<span class="math inline">\(a*b \; c*d\)</span>', r"$a*b \; c*d$"),
         (rf"{MATHJAX}<p>\[a \\[2pt] \{{b\}}\] or $c*d$</p>", r"$$a \\[2pt] \{b\}$$ or $c*d$"),
@@ -195,7 +208,8 @@ def test_what_only_looks_like_a_formula_is_left_alone():
     [
         '<pre><code><span class="line">if a:</span><span class="line">  b = 2</span></code></pre>',
         '<pre><span class="line">if a:</span>\n<span class="line">  b = 2</span></pre>',
-        '<pre><span class="token-line">if a:<br></span>\n<span class="token-line">  b = 2<br></span></pre>',
+        '<pre><span class="token-line">if a:<br></span>\n'
+        '<span class="token-line">  b = 2<br></span></pre>',
         '<pre><span class="line"><span class="line">if a:\n</span></span>  b = 2</pre>',
         '<div><code style="white-space: pre">if a:\n  b = 2</code></div>',
         '<table class="highlight">\n<tr>\n<td class="blob-num" data-line-number="1"></td>\n'
@@ -203,7 +217,8 @@ def test_what_only_looks_like_a_formula_is_left_alone():
         '<td class="blob-code">  b = 2</td></tr></table>',
         "<table><tr><td><pre>1\n2</pre><td><pre>if a:\n  b = 2</pre></table>",
         '<pre><span class="line-number">1</span>if a:\n<span class="ln">2</span>  b = 2</pre>',
-        '<pre><span style="user-select:none">1</span>if a:\n  b = <span class="hljs-number">2</span></pre>',
+        '<pre><span style="user-select:none">1</span>if a:\n  b = '
+        '<span class="hljs-number">2</span></pre>',
         '<pre><code>if a:\n  b = 2</code><ul class="pre-numbering"><li>1</li><li>2</li></ul></pre>',
         '<pre><code class="line-numbers">if a:\n  b = 2</code><button>Copy</button></pre>',
     ],
@@ -220,7 +235,8 @@ def test_code_has_its_lines_and_no_line_numbers(html):
         ('<div class="highlight highlight-source-ruby"><pre>a</pre></div>', "```ruby\na\n```"),
         ('<pre><code class="sourceCode ruby">a</code></pre>', "```ruby\na\n```"),
         (
-            '<pre><span class="line">a</span><span class="line"></span><span class="line">b</span></pre>',
+            '<pre><span class="line">a</span><span class="line"></span>'
+            '<span class="line">b</span></pre>',
             "```\na\n\nb\n```",
         ),
         (
@@ -236,8 +252,14 @@ def test_code_has_its_lines_and_no_line_numbers(html):
         ),
         ('<img src="/spacer.gif" data-src="/m.jpg" alt="Mill">', "![Mill](http://site.test/m.jpg)"),
         ('<img srcset="/m.jpg 1x, /n.jpg 2x" alt="Mill">', "![Mill](http://site.test/m.jpg)"),
-        ('<img alt=""><noscript><img src="/m.jpg" alt="Mill"></noscript>', "![Mill](http://site.test/m.jpg)"),
-        ('<div class="has-share-button"><img src="/m.jpg" alt="Mill"></div>', "![Mill](http://site.test/m.jpg)"),
+        (
+            '<img alt=""><noscript><img src="/m.jpg" alt="Mill"></noscript>',
+            "![Mill](http://site.test/m.jpg)",
+        ),
+        (
+            '<div class="has-share-button"><img src="/m.jpg" alt="Mill"></div>',
+            "![Mill](http://site.test/m.jpg)",
+        ),
         ("<table><tr><td><p>One<p>Two</table>", "One\n\nTwo"),
         ('<noscript><img src="/pixel" alt="x" width="1"></noscript>', ""),
         (

@@ -38,7 +38,7 @@ def _place_streamed_parts(document: Element, part_ids: dict[str, str]) -> None:
     for _ in range(_STREAM_LEVELS):  # From the outside in, so that no part is moved twice.
         for slot in outermost(document, lambda each: each.tag == "template" or each in waiting):
             id = slot.get("id", "")
-            part = parts.get(part_ids.get(id) or re.sub("[BP]:", "S:", id))
+            part: Element = parts.get(part_ids.get(id) or re.sub("[BP]:", "S:", id))
             if part in waiting and slot not in waiting:
                 fallbacks += [] if "P:" in id else _take_fallback(slot)
                 waiting.remove(part)

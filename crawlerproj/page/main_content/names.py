@@ -10,7 +10,9 @@ Kind = Literal["unseen", "overlay", "comments", "clutter", "appeal", "note", "to
 
 _WORD_BREAK = re.compile(r"[-_]+|(?<=[a-z])(?=[A-Z])")
 # Such a class tells what an element has, or what it is about, and not what it is.
-_NOT_A_NAME = re.compile(r"^(?:tag|category|product_\w+)-|(?:^|[-_])(?:has|with|not?|label)[-_]|[:\[]")
+_NOT_A_NAME = re.compile(
+    r"^(?:tag|category|product_\w+)-|(?:^|[-_])(?:has|with|not?|label)[-_]|[:\[]"
+)
 _WORDS: dict[Kind, str] = {
     "unseen": r"skip (?:link|to|nav)\w*|sr only|visually hidden|screen reader|editsection|noprint",
     "overlay": r"cookies? ?(?:banner|notice|bar|law|dialog|message|consent)|cookies?(?! )|consent"

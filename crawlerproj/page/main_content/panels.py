@@ -28,7 +28,7 @@ def _label_tabs(document: Element, by_id: dict[str, Element]) -> None:
         if tab.tag != "label" or tab.get("for") in radios or "tab" in strip.get("class", ""):
             strips[strip.getparent() if strip.tag == "li" else strip].append(tab)
     for strip, tabs in strips.items():
-        panels = [by_id.get(tab.get("aria-controls")) for tab in tabs]
+        panels: list[Element] = [by_id.get(tab.get("aria-controls")) for tab in tabs]
         if None in panels:
             panels = _panels_in_order(strip, len(tabs))
         for tab, panel in zip(tabs, panels, strict=False):

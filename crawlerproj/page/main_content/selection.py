@@ -151,7 +151,9 @@ class _Pruner:
             or (is_most and (in_core or self._core.tag != "article"))
         ):
             return False
-        if kind == "clutter" or (kind == "tools" and (size.is_links(1 / 4) or not size.in_paragraphs)):
+        if kind == "clutter" or (
+            kind == "tools" and (size.is_links(1 / 4) or not size.in_paragraphs)
+        ):
             return True
         if kind == "appeal":  # Paragraphs that offer nothing to click are about something else.
             return element.find("p") is None or bool(element.xpath("(.//a | .//form)[1]"))

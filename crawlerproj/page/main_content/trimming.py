@@ -19,7 +19,8 @@ _TEASER_HEADING = re.compile(
 _HAS_LINKS = etree.XPath("boolean(descendant::*[self::a or self::img][2])")
 _IS_PART_OF_THE_TEXT = etree.XPath(
     "boolean(ul | ol | dl | table | figure"
-    " | (* | preceding-sibling::*[1])[self::h2 or self::h3][not(.//a[not(starts-with(@href, '#'))])])"
+    " | (* | preceding-sibling::*[1])[self::h2 or self::h3]"
+    "[not(.//a[not(starts-with(@href, '#'))])])"
 )
 
 
@@ -28,7 +29,9 @@ def trim(root: Element, sizes: Sizes, around_title: set[Element]) -> None:
         return
     unwanted = list(_teasers(root, sizes))
     if sizes[root].in_paragraphs > 0.4 * sizes[root].total:
-        found = outermost(root, lambda each: kind_of(each) == "note" or _is_links(each, sizes[each]))
+        found = outermost(
+            root, lambda each: kind_of(each) == "note" or _is_links(each, sizes[each])
+        )
         unwanted += filter(_is_menu, found)
     unwanted = [each for each in unwanted if not (each in around_title or sizes[each].has_code)]
     sizes.remove(unwanted, root)
@@ -67,9 +70,7 @@ def _is_menu(links: Element) -> bool:
     return kind_of(links) != "note" and _HAS_LINKS(links) and not _IS_PART_OF_THE_TEXT(links)
 
 
-def _around_the_body(
-    root: Element, sizes: Sizes, around_title: set[Element]
-) -> Iterator[Element]:
+def _around_the_body(root: Element, sizes: Sizes, around_title: set[Element]) -> Iterator[Element]:
     """Descend to the block that has most of the paragraphs, and yield what lies beside the way."""
     outer = root
     while len(outer):
