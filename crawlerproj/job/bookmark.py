@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 STDOUT = "-"
 _CHECKED_BYTES = 4096
+_COPIED_BYTES = 1024 * 1024
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Part:
     """Of the last bytes before `end`. It tells whether this is still the same file."""
     is_growing: bool = False
     """Whether a write has begun, so that what follows `end` may be ours too."""
+    is_whole: bool = False
+    """Whether the bytes end where a document does."""
 
 
 class Bookmark:
@@ -54,7 +57,7 @@ class Bookmark:
         self._entered = ""
         self._path: Path | None = None
         self._part = Part()
-        self._in_doubt: tuple[Path, int] | None = None
+        self._in_doubt: dict[Path, int] = {}
 
     async def open(self) -> None:
         self.progress = Progress(**await self._load(""))
@@ -80,26 +83,26 @@ class Bookmark:
             self._path = path = Path(name).resolve()
             part = Part(**await self._load(path))
             if path.is_file() and _checksum(path, part.end) == part.checksum:
-                if part.is_growing:
-                    self._set_aside(path, part.end)
-                if part.round == self._round and part.start < part.end:
-                    _remove_bytes(path, part.start, part.end)
+                self._take_out(path, part)
             self._part = Part(self._round)
 
-    async def before_write(self) -> None:
+    async def before_write(self, serial: int | None = None) -> None:
+        """`serial` says which of this process's visits is the first that is not written yet."""
         if self._path and not self._part.is_growing:
             end = self._part.end
             self._measure(self._path)
             if self._part.end != end:  # Somebody else wrote what the file ends in.
+                if serial is not None and self._part.start < end:
+                    self.owe_from(serial)  # Our rows before theirs stay for good.
                 self._part.start = self._part.end
             self._part.is_growing = True
             await self.save()
 
-    async def after_write(self, *, is_for_good: bool = False) -> None:
+    async def after_write(self, *, is_whole: bool = False, is_for_good: bool = False) -> None:
         """Store the file's new end. Rows that are there `is_for_good` are never taken out."""
         if self._path and self._part.is_growing:
             self._measure(self._path)
-            self._part.is_growing = False
+            self._part.is_growing, self._part.is_whole = False, is_whole
             if is_for_good:
                 self._part.start = self._part.end
             await self.save()
@@ -109,16 +112,33 @@ class Bookmark:
         await self._frontier.set_values({k: json.dumps(vars(note)) for k, note in notes.items()})
 
     async def close(self) -> None:
-        """Note that the output is whole, and drop what was set aside if it has come back."""
+        """Note that the output is whole."""
         self.progress.is_closed = True
         await self.save()
-        if self._in_doubt:
-            path, offset = self._in_doubt
+        self.settle_doubt()
+
+    def settle_doubt(self) -> None:
+        """Drop what was set aside if it has been written again, or else say where it is."""
+        while self._in_doubt:
+            path, offset = self._in_doubt.popitem()
             tail = _aside(path).read_bytes()
             if _read(path, offset, len(tail)) == tail:
                 _aside(path).unlink()
             else:
                 logger.warning("A kill cut a write short. What followed is in %s.", _aside(path))
+
+    def _take_out(self, path: Path, part: Part) -> None:
+        """An earlier round's part stays, unless it would spoil the file: it was never finished."""
+        is_to_go = part.start < part.end and (part.round == self._round or not part.is_whole)
+        if is_to_go and part.round != self._round:
+            logger.warning("What an unfinished round wrote is now in %s.", _aside(path))
+            with _aside(path).open("ab") as aside:
+                for offset in range(part.start, part.end, _COPIED_BYTES):
+                    aside.write(_read(path, offset, min(_COPIED_BYTES, part.end - offset)))
+        if part.is_growing:
+            self._set_aside(path, part.end)
+        if is_to_go:
+            _remove_bytes(path, part.start, part.end)
 
     def _set_aside(self, path: Path, end: int) -> None:
         """Move what follows `end` to a file beside it: not all of it need be ours."""
@@ -128,7 +148,7 @@ class Bookmark:
             aside.flush()
             file.truncate(file.seek(end))
             file.write(self._foot)
-        self._in_doubt = path, end
+        self._in_doubt[path] = end
 
     def _measure(self, path: Path) -> None:
         self._part.end = path.stat().st_size - len(self._foot) if path.is_file() else 0

@@ -18,10 +18,17 @@ class Tally:
         """Those that another try might not meet."""
         self.statuses: Counter[int] = Counter()
         self.changes: Counter[str] = Counter()
+        self.sole_failure: str | None = None
+        """Such a failure, as long as this run's requests have met nothing else."""
+        self._has_had_an_answer = False
 
     def add_outcome(self, outcome: Outcome) -> None:
         self.finished += 1
         record = outcome.record
+        if record.link.host and not self._has_had_an_answer:
+            error = record.attempt.error if record.attempt and not record.attempt.rows else None
+            self.sole_failure = error if error and _may_pass(error) else None
+            self._has_had_an_answer = self.sole_failure is None
         if outcome.skip_reason is not None:
             self.summary.skips[outcome.skip_reason] += 1
         elif (attempt := record.attempt) and attempt.is_result and attempt.status is not None:
@@ -59,6 +66,8 @@ class RunReport:
     """Hosts whose URLs stay queued, each with the reason."""
     remarks: list[tuple[str, str]] = field(default_factory=list)
     round: Round = field(default_factory=Round)
+    was_complete: bool = False
+    """Whether the round was complete before this run."""
     spared: int = 0
     """On a recrawl, the stale pages that a sitemap said need no fetch."""
 

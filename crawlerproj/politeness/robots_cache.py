@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from copy import copy as shallow_copy
 from dataclasses import dataclass, field
@@ -43,6 +43,8 @@ class RobotsPolicy:
     timeout: float
     retries: int
     retry_base_delay: float
+    waits_for_new_hosts: bool = False
+    """Whether a server error is an outage even of a host that has never served a page."""
 
 
 @dataclass(slots=True)
@@ -70,7 +72,7 @@ class RobotsCache:
         helpers: HelperPool,
         policy: RobotsPolicy,
     ) -> None:
-        self.on_fetched: Callable[[str, RobotsRules, Reply], None] = lambda *_: None
+        self.on_fetched: Callable[[str, RobotsRules, Reply], Awaitable[None]] | None = None
         self._dispatcher = dispatcher
         self._outages = outages
         self._tasks = tasks
@@ -133,13 +135,16 @@ class RobotsCache:
                 copy.verdict.__cause__ = without_frames(error.__cause__)
             # A resumed crawl must not fail a whole queue because it started during an outage.
             may_pass = error.retryable or (error.status or 0) >= 500
-            if patient and may_pass and not last and host.state.good_origin == origin:
+            is_known = host.state.good_origin == origin
+            is_awaited = is_known or (self.policy.waits_for_new_hosts and error.status)
+            if patient and may_pass and not last and is_awaited:
                 probe = partial(self._fetch, host, url, download, 0)
                 fetched = await self._outages.wait_until_back(host, probe, error)
         if fetched:
             rules, reply = fetched
+            if self.on_fetched:
+                await self.on_fetched(origin, rules, reply)
             copies[origin] = copy = next_copy(last, rules, status=reply.status)
-            self.on_fetched(origin, rules, reply)
             if self.policy.obey:
                 self._take_crawl_delay(host, patient)
         return copy
