@@ -86,11 +86,20 @@ class Tidying:
         return item
 
 
-class Database:
+class WithFiles:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls(Path(crawler.settings["FILES_STORE"] or "files").parent)
+
+
+class Database(WithFiles):
     """Commits only at a checkpoint or at the end, and adds a field."""
 
     def open_spider(self):
-        self.db = sqlite3.connect("offers.db")
+        self.db = sqlite3.connect(self.folder / "offers.db")
         self.db.execute("CREATE TABLE IF NOT EXISTS offers (name)")
 
     def process_item(self, item):
@@ -105,11 +114,11 @@ class Database:
         self.db.close()
 
 
-class JsonWriter:
+class JsonWriter(WithFiles):
     """As in Scrapy's manual."""
 
     def open_spider(self):
-        self.file = Path("written.jsonl").open("w")  # noqa: SIM115
+        self.file = (self.folder / "written.jsonl").open("w")
 
     def process_item(self, item):
         self.file.write(json.dumps(item) + "\n")
