@@ -50,7 +50,8 @@ class StoredState:
         if self._keeps_counts:
             observe_increments(self._crawler.stats, self._count)
             for name, count in json.loads(values.get(_COUNTS, "{}")).items():
-                self._crawler.stats.inc_value(name, count)
+                if not name.startswith("feedexport/"):  # Each run stores the feeds anew.
+                    self._crawler.stats.inc_value(name, count)
         self._stored = values.get(_NAME)
         if self._stored is not None:
             spider.state = pickle.loads(b64decode(self._stored))
