@@ -7,7 +7,14 @@ only what cannot choose a page is dropped: `ref`, `source`, `sid` and their like
 import re
 import string
 
-from crawlerproj.core.urls import PLAIN_ORIGIN, PLAIN_PATH, origin, resolve, without_fragment
+from crawlerproj.core.urls import (
+    PLAIN_ORIGIN,
+    PLAIN_PATH,
+    origin,
+    resolve,
+    route_of,
+    without_fragment,
+)
 
 _ALREADY_CANONICAL = re.compile(rf"{PLAIN_ORIGIN}/{PLAIN_PATH}", re.ASCII)
 
@@ -39,6 +46,11 @@ _UNRESERVED = {f"%{ord(char):02X}": char for char in string.ascii_letters + stri
 def canonical(url: str) -> str:
     """The key of an absolute URL. A text that is no http(s) URL is its own key."""
     return url if _ALREADY_CANONICAL.fullmatch(url) else _rewrite(url)
+
+
+def canonical_view(url: str) -> str:
+    """The same with its hash route, which a browser shows as a page of its own."""
+    return canonical(url) + route_of(url)
 
 
 def former_canonical(url: str) -> str | None:

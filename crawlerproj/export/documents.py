@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 import yaml
 
 from crawlerproj.archive.scratch import scratch_database
-from crawlerproj.core.canonical import canonical
+from crawlerproj.core.canonical import canonical_view
 from crawlerproj.core.output import printable
 from crawlerproj.core.urls import resolve
 from crawlerproj.export.extract import Extract
@@ -63,8 +63,8 @@ def collected(pages: PageReader, field_names: list[str]) -> Iterator[Connection]
         for record, extract in documents_of(pages):
             if extract.fields.get("markdown") is None:
                 continue
-            document, key = _document(record, extract, field_names), canonical(record.link.url)
-            named = canonical(extract.metadata.get("canonical") or key)
+            document, key = _document(record, extract, field_names), canonical_view(record.link.url)
+            named = canonical_view(extract.metadata.get("canonical") or key)
             # A link to a place on the page itself differs with the URL that it was read from.
             said = document.markdown.replace(f"]({document.url}#", "](#")
             content = hashlib.sha256(f"{_INDEX_PAGE.sub('', named)} {said}".encode()).digest()

@@ -9,8 +9,8 @@ from typing import Any
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.failures import FailureKind, failure
 from crawlerproj.core.output import to_json
-from crawlerproj.core.urls import hostname, redact, repair
-from crawlerproj.frontier.keys import entry_key, page_key, sitemap_key
+from crawlerproj.core.urls import hostname, redact, repair, route_of
+from crawlerproj.frontier.keys import entry_key, page_key, route_key, sitemap_key
 from crawlerproj.frontier.model import Record, State, Visit
 from crawlerproj.frontier.protocol import Frontier, JobControl, JobReader
 from crawlerproj.frontier.sqlite import SqliteControl, SqliteFrontier, SqliteReader, job_folders
@@ -93,7 +93,9 @@ def find(reader: JobReader, url: str) -> Record | None:
     if repaired is None:
         return reader.record("", entry_key(redact(url)))
     host = hostname(repaired)
-    keys = (make_key(repaired) for make_key in (entry_key, page_key, sitemap_key))
+    keys = [make_key(repaired) for make_key in (entry_key, page_key, sitemap_key)]
+    if route := route_of(url):
+        keys = [entry_key(repaired + route), route_key(repaired + route), *keys]
     return next((record for key in keys if (record := reader.record(host, key))), None)
 
 

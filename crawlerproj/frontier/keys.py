@@ -2,12 +2,16 @@
 
 from xxhash import xxh3_128_digest
 
-from crawlerproj.core.canonical import canonical
+from crawlerproj.core.canonical import canonical, canonical_view
 
 
 def page_key(url: str) -> bytes:
     """In a crawl, URLs with one canonical form are one page."""
     return digest(canonical(url))
+
+
+def route_key(url: str) -> bytes:
+    return digest(canonical_view(url))
 
 
 def entry_key(url: str) -> bytes:

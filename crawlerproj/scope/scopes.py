@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from crawlerproj.core.canonical import canonical, former_canonical
+from crawlerproj.core.canonical import former_canonical
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.urls import hostname, repair, request_target, resolve, route_of
-from crawlerproj.frontier.keys import digest, entry_key, page_key
+from crawlerproj.frontier.keys import digest, entry_key, page_key, route_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import JobReader
@@ -48,8 +48,8 @@ class Scope:
 
     def key(self, url: str) -> bytes:
         """Return the key under which a plain link to this URL is stored."""
-        if route := route_of(url):
-            return digest(canonical(url) + route)
+        if route_of(url):
+            return route_key(url)
         key = page_key(url)
         if self.reader and (former := former_canonical(url)):
             # A page that an older release stored keeps its key, or it would get a second row.

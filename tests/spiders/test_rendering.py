@@ -115,7 +115,16 @@ async def test_the_stored_page_is_the_finished_page(crawl, serve, tmp_path):
     assert "café" in text["/latin"]
     assert "Slotted" in text["/shadow"] and "Unseen" not in text["/shadow"]
     assert "Page A" in text["/app#/a"] and "Page B" in text["/app#/b"]
+    export(str(tmp_path / "job"), f"{tmp_path}/md/", Selection())
+    assert "[B](b.md)" in (tmp_path / "md" / "app" / "a.md").read_text()
     assert ran.row("/leaves")["title"] == "Leaves"
+
+
+@ensureDeferred
+async def test_a_lists_routes_are_pages_of_their_own(crawl, serve):
+    site = serve({"/": f"{PROSE}<script>document.title = 'At' + location.hash</script>"})
+    ran = await crawl("urls", urls=[site.url(f"/{end}") for end in ("#/a", "#!b", "#c")], render=1)
+    assert [ran.row(f"/{end}")["title"] for end in ("#/a", "#!b", "#c")] == ["At#/a", "At#!b", "At"]
 
 
 @ensureDeferred
