@@ -35,13 +35,13 @@ Commands:
   report JOB    Write what is wrong with a job's site to a file
   steer JOB     Change what a job does, even while it runs
   jobs          List jobs, or delete one
-  crawl SPIDER  Run site, urls, web or your project's spider. Or: runspider FILE
+  crawl SPIDER  Run site, urls, web or a project's spider; or runspider FILE
   demo          Crawl the bundled sample site
 
 Options of a crawl:
   --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
   --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
-  --cookies FILE  --again  --offline  -s NAME=VALUE  --markdown  --field NAME=SELECTOR
+  --cookies FILE  --again  --offline  -s NAME=VALUE  --markdown  --field N=CSS
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 

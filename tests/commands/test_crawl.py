@@ -105,13 +105,13 @@ def test_a_damaged_or_newer_job_is_refused(serve, tmp_path):
         db.commit()
         assert "is damaged" in scrapy(*arguments, cwd=tmp_path).stderr
         assert len(read_jsonl(tmp_path / "rows.jsonl")) == 1
-        db.execute("PRAGMA user_version = 3")
+        db.execute("PRAGMA user_version = 4")
     newer = scrapy(*arguments, cwd=tmp_path)
     database.write_bytes(b"rubbish " * 1000)
     damaged = scrapy(*arguments, cwd=tmp_path)
     assert (newer.returncode, damaged.returncode) == (1, 1)
     assert re.fullmatch(
-        r"error: the job in job has format 3, .*upgrade crawlerproj\n", newer.stderr
+        r"error: the job in job has format 4, .*upgrade crawlerproj\n", newer.stderr
     )
     assert re.fullmatch(r"error: the job in job is damaged: .*\n", damaged.stderr)
 

@@ -7,7 +7,7 @@ from tests.support import hang, need, page
 
 def error_line(outcome) -> str:
     """Scrapy also says how to resume."""
-    [line] = (line for line in outcome.stderr.splitlines() if "JOBDIR=" not in line)
+    [line] = (line for line in outcome.stderr.splitlines() if " resume " not in line)
     return line
 
 

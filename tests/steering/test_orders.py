@@ -1,6 +1,7 @@
 """Steering, listing and deleting, on every back end."""
 
 import os
+import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -191,7 +192,7 @@ def test_a_killed_workers_file_is_free_before_its_lease_ends(redis_server, tmp_p
         pass
     with closing(RedisJob(redis_server)) as job:
         killed = job.unopened()
-        killed.frontier._membership.worker_id = f"here:{ended.pid} 1.0 0"
+        killed.frontier._membership.worker_id = f"{socket.gethostname()}:{ended.pid} 1.0 0"
         killed.open({})
         killed.claim_output(tmp_path / "rows.jsonl")
         job.start().claim_output(tmp_path / "rows.jsonl")
