@@ -194,7 +194,7 @@ async def test_files_are_fetched_once_a_round_and_archived_as_sent(crawl, serve,
             "/": unless_known("<a href=/a></a><a href=/b></a><a href=/c></a>"),
             "/app.js": status(200, JS | {"Cache-Control": "max-age=0"}, app),
             "/logo.png": status(200, {"Content-Type": "image/png"}, b"png"),
-            "/menu": PROSE,
+            "/menu": status(200, {"Content-Type": "text/plain"}, PROSE),
             "/price": status(200, {"Cache-Control": "no-cache"}, "cheap"),
             "*": unless_known(shell),
         }
