@@ -41,8 +41,7 @@ Commands:
 Options of a crawl:
   --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
   --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
-  --wait-for CSS  --cookies FILE  --again  --offline  -s NAME=VALUE  --markdown
-  --field N=CSS
+  --cookies FILE  --again  --offline  -s NAME=VALUE  --markdown  --field N=CSS
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 

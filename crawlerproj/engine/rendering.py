@@ -1,6 +1,7 @@
 """The step `render`: a page's scripts run in a browser, whose requests are sent as ours are."""
 
 import asyncio
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -36,6 +37,7 @@ from crawlerproj.render.load import Load, PageRequest, Rendered
 from crawlerproj.scope.actions import ACTION
 from crawlerproj.signals import summing_up
 
+_SANDBOX_WITHOUT_SCRIPTS = re.compile(r"(?:^|;)\s*sandbox\b(?![^;]*allow-scripts)")
 _OF_CONTENT = ("type", "length", "encoding", "disposition")
 _OF_THE_BODY = ("transfer-encoding", *(f"content-{each}" for each in _OF_CONTENT))
 _FILES = ("Script", "Stylesheet", "Other")
@@ -111,6 +113,10 @@ class Renderer:
             body = html_body(served, max_size=options.max_size, timeout=options.timeout)
         except FetchError:
             return None  # The spider meets it again, and makes it a row.
+        if any(
+            map(_SANDBOX_WITHOUT_SCRIPTS.search, served.header_values("content-security-policy"))
+        ):
+            return None
         if not (body and Content(served, body=body).has_scripts):
             return None
         kind = served.content_type if served.declares_html else "text/html"

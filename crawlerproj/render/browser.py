@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import psutil
 from playwright.async_api import Browser as Chromium
-from playwright.async_api import CDPSession, Page, async_playwright
+from playwright.async_api import CDPSession, Error, Page, async_playwright
 
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.failures import FailureKind, FetchError, failure
@@ -43,7 +43,7 @@ _OURS = 'window[Symbol.for("crawlerproj")]'
 
 
 class _CrashError(Exception):
-    """A tab's process has died."""
+    """A tab has failed, in a browser that is well."""
 
 
 class Tab:
@@ -89,7 +89,7 @@ class Tab:
 
     def check(self) -> None:
         if self._has_crashed:
-            raise _CrashError
+            raise _CrashError(f"the tab crashes, or takes over {MOST_MEMORY_MB} MB")
 
     async def open(self, url: str) -> None:
         """Show a page as on a first visit, whatever the tab has shown before."""
@@ -169,8 +169,7 @@ class Browser:
                 except Exception as fault:  # Playwright raises this very class if its driver dies.
                     faults.append(fault)
         if all(isinstance(fault, _CrashError) for fault in faults):
-            detail = f"it crashes the browser's tab, or takes over {MOST_MEMORY_MB} MB there"
-            raise failure(FailureKind.PARSE, detail)
+            raise failure(FailureKind.PARSE, f"in the browser: {faults[-1]}")
         cause = describe(faults[-1]).partition("\n")[0]
         raise CrawlerError(
             f"render=1 cannot run a browser ({cause}): "
@@ -215,8 +214,10 @@ class _Instance:
         tab.load = load
         try:
             rendered = await load.run(tab)
-        except BaseException:
+        except BaseException as error:
             await self._discard(tab)
+            if isinstance(error, Error):
+                raise _CrashError(error.message.partition("\n")[0]) from error
             raise
         tab.load = None
         if tab.pages_shown < _PAGES_A_TAB and await _quietly(tab.clear(), _SECONDS_TO_CLOSE):

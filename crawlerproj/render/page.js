@@ -142,5 +142,11 @@
       return [`<!DOCTYPE html>\n${root.outerHTML}`.toWellFormed(), cookies.slice(-50)];
     },
   };
-  if (window === top && origin !== "null") sessionStorage.clear();
+  if (window !== top) return;
+  // A move by http comes to us as a request. Any other would take the page away.
+  History.prototype.back = History.prototype.go = () => {};
+  navigation.addEventListener("navigate", (event) => {
+    if (/^(about|blob):/.test(event.destination.url)) event.preventDefault();
+  });
+  if (origin !== "null") sessionStorage.clear();
 })();

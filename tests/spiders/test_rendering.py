@@ -63,6 +63,8 @@ FINISHED_PAGES = {
         'beforeend', '<p style="height:2000px">{PROSE}</p>'))()</script>""",
     "/timer": """<p id=v>Loading...</p><script>
         setTimeout(async () => v.innerText = await (await fetch('data')).text(), 1500)</script>""",
+    "/blank": f"{PROSE}<script>alert(1); history.back(); location = 'about:blank'</script>",
+    "/sandboxed": status(200, {"Content-Security-Policy": "sandbox"}, f"{PROSE}<script></script>"),
     "/slow": showing("/slow-data"),
     "/flaky": showing("/flaky-data"),
     "/polls": showing(
@@ -282,7 +284,7 @@ async def test_a_fault_of_the_browser_is_not_the_pages(crawl, serve, tmp_path, m
     ran = await crawl("site", start_url=site.url(), render=1, wait_for="p b")
     assert PROSE in texts(tmp_path)["/"]
     assert site.log.hits()["/data"] == 3
-    assert ran.row("/eats")["error"].startswith("ParseError: it crashes the browser's tab")
+    assert ran.row("/eats")["error"].startswith("ParseError: in the browser: the tab crashes")
     assert browser_processes() == []
 
 
