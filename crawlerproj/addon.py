@@ -44,7 +44,6 @@ _ADDED = {
         "crawlerproj.middlewares.outages.OutageMiddleware": 560,
         "crawlerproj.middlewares.stored_cookies.StoredCookiesMiddleware": 690,
     },
-    "SPIDER_MIDDLEWARES": {"crawlerproj.middlewares.links.LinksMiddleware": 10_000},
     "ITEM_PIPELINES": {_RESULTS: 10_000},
     "EXTENSIONS": {
         "crawlerproj.extensions.resume_command.AnnounceResumeCommand": 0,

@@ -21,6 +21,7 @@ from crawlerproj.extensions.resume_command import AnnounceResumeCommand
 from crawlerproj.job.report import RunReport
 from crawlerproj.job.stopper import Stopper
 from crawlerproj.signals import job_opened, run_ended, run_failed
+from crawlerproj.spiders.components import IS_COMMAND
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class ForegroundRun:
         self.job: str | None = None
         """Its folder or URL, once it is open."""
         self._crawler = crawler
+        vars(crawler)[IS_COMMAND] = True
         self._stopper: Stopper | None = None
         """Set once the spider is open."""
         self._error: BaseException | None = None

@@ -1,7 +1,5 @@
 """Why one URL failed, and the text of its row's `error`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from http import HTTPStatus
 
@@ -67,19 +65,24 @@ def failure(kind: FailureKind, detail: str, *, status: int | None = None) -> Fet
     return FetchError(f"{kind}: {detail}", status=status)
 
 
-@contextmanager
-def parse_errors() -> Iterator[None]:
+class parse_errors:
     """Whatever a parser or decoder raises within becomes the page's ParseError.
 
     That includes a Rust library's panic, which is no `Exception`. The code within never awaits,
-    so no cancellation can pass through here.
+    so no cancellation can pass through here. A `status` goes into any `FetchError` from within.
     """
-    try:
-        yield
-    except (FetchError, CrawlerError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
-        raise failure(FailureKind.PARSE, describe(error)) from error
+
+    def __init__(self, status: int | None = None) -> None:
+        self._status = status
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, FetchError):
+            error.status = self._status or error.status
+        elif error and not isinstance(error, CrawlerError | KeyboardInterrupt | SystemExit):
+            raise failure(FailureKind.PARSE, describe(error), status=self._status) from error
 
 
 def connection_error(detail: str, *, retryable: bool = True) -> FetchError:

@@ -17,6 +17,8 @@ class ScrapeResult:
 
 
 FIELDS = tuple(field.name for field in fields(ScrapeResult))
+NOT_COMPARED = ("fetched_at", "duration_ms", "links_found")
+"""These make no change of a page. Its links may hold tokens, and its digest covers them."""
 
 
 def timestamp(seconds: float | None = None) -> str:

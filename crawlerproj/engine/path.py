@@ -24,6 +24,7 @@ from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.site_watch import SiteWatch
 from crawlerproj.engine.state import StoredState
 from crawlerproj.frontier.model import Lease, Outcome
+from crawlerproj.items import Links
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.stopper import Stopper
 from crawlerproj.options import Options
@@ -121,6 +122,8 @@ class RequestPath:
                 async for output in outputs:
                     if isinstance(output, Request):
                         engine.crawl(output)
+                    elif isinstance(output, Links):
+                        draft.batches.append(output)
                     elif output is not None and most == 1:
                         await engine.through_pipelines(output, result)
                     elif output is not None:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_AROUND_A_CALLBACK = ("process_spider_input", "process_spider_output", "process_spider_exception")
 _GRACE_SECONDS = 2.0
 """How long a run that is interrupted lets requests finish. Those cut off stay queued."""
 
@@ -131,8 +132,8 @@ class JobEngine(ExecutionEngine):
             spider = self._open_spider
             if entry := self.logformatter.crawled(result.request, result, spider):
                 logger.log(*logformatter_adapter(entry), extra={"spider": spider})
-            self.signals.send_catch_log(
-                signals.response_received, response=result, request=result.request, spider=spider
+            send_signal(
+                self.crawler, signals.response_received, response=result, request=result.request
             )
         return result
 
@@ -156,12 +157,15 @@ class JobEngine(ExecutionEngine):
     async def call_spider(self, request: Request, result: Response | Failure) -> AsyncIterator[Any]:
         """Return the output of the callback, past the spider middlewares, or of the errback."""
         scraper, output = self.scraper, cast(Any, ())
-        if isinstance(result, Response):
+        has_middlewares = any(any(scraper.spidermw.methods[name]) for name in _AROUND_A_CALLBACK)
+        if isinstance(result, Response) and has_middlewares:
             call = scraper.call_spider_async
             return await scraper.spidermw.scrape_response_async(call, result, request)
         try:
             output = await scraper.call_spider_async(result, request)
         except Exception as error:
+            if isinstance(result, Response):
+                raise
             if not isinstance(result.value, IgnoreRequest):
                 entry = self.logformatter.download_error(result, request, self._open_spider)
                 details: Any = {"exc_info": failure_to_exc_info(result)}

@@ -14,13 +14,13 @@ from sqlite3 import Connection
 from typing import Any
 
 from crawlerproj.archive.scratch import scratch_database
+from crawlerproj.core.result import NOT_COMPARED
 from crawlerproj.export.pages import PageReader
 from crawlerproj.export.records import at_start, change_of, is_standard_row, version_time
 from crawlerproj.export.rows import Row, result_rows
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.rounds import Round, round_of
-from crawlerproj.job.versions import NOT_COMPARED
 
 _IDENTIFIERS = ("id", "sku", "url")
 _VERDICTS = ("opt_outs", "duplicate_of", "near_duplicate_of")

@@ -19,7 +19,7 @@ _DEFAULTS: dict[type, list[tuple[str, object]]] = {
 
 def _set_fields(value: Capture | HostState | Visit) -> dict[str, Any]:
     return {
-        name: _set_fields(held) if isinstance(held, Capture | Visit) else held
+        name: _set_fields(held) if type(held) in _DEFAULTS else held
         for name, default in _DEFAULTS[type(value)]
         if (held := getattr(value, name)) != default
     }

@@ -3,13 +3,11 @@
 import json
 from dataclasses import dataclass, replace
 
-from crawlerproj.core.result import FIELDS, timestamp
+from crawlerproj.core.result import FIELDS, NOT_COMPARED, timestamp
 from crawlerproj.frontier.model import Visit
 from crawlerproj.frontier.rounds import Round
 
 GONE_STATUSES = frozenset({404, 410})
-NOT_COMPARED = ("fetched_at", "duration_ms", "links_found")
-"""Of a row. Its links may hold tokens, and the page's digest covers them."""
 
 
 @dataclass(frozen=True)

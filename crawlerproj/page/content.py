@@ -1,7 +1,5 @@
 """One response, decoded once, and all that is read from it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -209,15 +207,8 @@ class Content:
             return None
         return MainContent(self.html, self.reply.url)
 
-    @contextmanager
-    def _parsing(self) -> Iterator[None]:
-        """Turn any failure within into a `FetchError` with the response's status."""
-        try:
-            with parse_errors():
-                yield
-        except FetchError as error:
-            error.status = self.reply.status
-            raise
+    def _parsing(self) -> parse_errors:
+        return parse_errors(self.reply.status)
 
 
 def _read(content: Content, readings: tuple[str, ...]) -> dict[str, object]:

@@ -14,6 +14,8 @@ from crawlerproj.core.errors import UsageError
 from crawlerproj.engine.substitution import put_in_place_of
 from crawlerproj.overruled import OVERRULED_BY_OUR_SPIDERS, warn_of_overruled
 
+IS_COMMAND = "crawlerproj_is_command"
+"""Marks a crawler that no program holds, so that nobody can read its statistics afterwards."""
 _HANDLER = "crawlerproj.engine.handler.HttpHandler"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _PROJECT_ONLY = {"BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "ASYNCIO_EVENT_LOOP"}
@@ -42,8 +44,13 @@ _REPLACED_MIDDLEWARES = {
     ),
     f"{_STOCK}cookies.CookiesMiddleware": "crawlerproj.middlewares.cookies.JarMiddleware",
 }
+_LINKS = "crawlerproj.middlewares.links.LinksMiddleware"
+_ADDED_SPIDER_MIDDLEWARES = {
+    _LINKS: 10_000,
+    "crawlerproj.middlewares.links.SeedsMiddleware": 10_001,
+}
 _ONLY_FOR_USERS_REQUESTS = {
-    "SPIDER_MIDDLEWARES": list(default_settings.SPIDER_MIDDLEWARES_BASE),
+    "SPIDER_MIDDLEWARES": [*default_settings.SPIDER_MIDDLEWARES_BASE, _LINKS],
     "DOWNLOADER_MIDDLEWARES": [
         f"{_STOCK}offsite.OffsiteMiddleware",
         f"{_STOCK}downloadtimeout.DownloadTimeoutMiddleware",
@@ -53,6 +60,11 @@ _ONLY_FOR_USERS_REQUESTS = {
     ],
 }
 """They find nothing to do in a link's request or a row, and looking takes a tenth of a crawl."""
+_ONLY_FOR_STATISTICS = {
+    "DOWNLOADER_MIDDLEWARES": [f"{_STOCK}stats.DownloaderStats"],
+    "EXTENSIONS": ["scrapy.extensions.corestats.CoreStats"],
+}
+"""They take another tenth, which is wasted when a command shows no statistics."""
 _USERS_PARTS = (
     *("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS"),
     *("DOWNLOAD_HANDLERS", "DEFAULT_REQUEST_HEADERS"),
@@ -94,22 +106,28 @@ def enable_rendering(settings: BaseSettings) -> None:
 class SpiderComponents:
     """An add-on that comes after all others, and so leaves their download handlers in place."""
 
-    def __init__(self, *, has_users_code: bool) -> None:
+    def __init__(self, *, has_users_code: bool, is_command: bool) -> None:
+        self._is_command = is_command
         self._has_users_code = has_users_code
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         # `fetch` and `parse` replace `start`, and `shell` has no spider yet.
         modules = (type(crawler.spider).__module__, crawler.spidercls.start.__module__)
-        return cls(has_users_code=not all(name.startswith(__package__) for name in modules))
+        has_users_code = not all(name.startswith(__package__) for name in modules)
+        return cls(has_users_code=has_users_code, is_command=IS_COMMAND in vars(crawler))
 
     def update_settings(self, settings: BaseSettings) -> None:
         for name in default_settings.DEFAULT_REQUEST_HEADERS:
             if settings["DEFAULT_REQUEST_HEADERS"].getpriority(name) == 0:
                 del settings["DEFAULT_REQUEST_HEADERS"][name]
         has_users_parts = any(without_none_values(settings[name]) for name in _USERS_PARTS)
+        settings["SPIDER_MIDDLEWARES_BASE"].update(_ADDED_SPIDER_MIDDLEWARES, "addon")
         if not (self._has_users_code or has_users_parts):
-            for name, unneeded in _ONLY_FOR_USERS_REQUESTS.items():
+            left_out = [*_ONLY_FOR_USERS_REQUESTS.items()]
+            if self._is_command and not _shows_statistics(settings):
+                left_out += _ONLY_FOR_STATISTICS.items()
+            for name, unneeded in left_out:
                 put_in_place_of(settings, name, dict.fromkeys(unneeded))
         # Without a reactor, Scrapy puts its own in DOWNLOAD_HANDLERS_BASE, as if the project had.
         for scheme in ("http", "https"):
@@ -121,3 +139,9 @@ class SpiderComponents:
         extensions = {f"{summary}LogSummary": None, f"{summary}PrintSummary": 0}
         settings["EXTENSIONS_BASE"].update(extensions, "addon")
         warn_of_overruled(settings, OVERRULED_BY_OUR_SPIDERS)
+
+
+def _shows_statistics(settings: BaseSettings) -> bool:
+    is_quiet = settings["LOG_LEVEL"] in ("WARNING", "ERROR", "CRITICAL")
+    has_console = any(map(settings.getbool, ("TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED")))
+    return not is_quiet or has_console or settings["STATS_CLASS"] != default_settings.STATS_CLASS

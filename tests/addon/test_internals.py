@@ -26,7 +26,7 @@ INTERNALS = {
         "handle_spider_error(_failure,request,response) slot itemproc spidermw"
     ),
     "scrapy.core.spidermw.SpiderMiddlewareManager": (
-        "scrape_response_async(scrape_func,response,request)"
+        "scrape_response_async(scrape_func,response,request) methods"
     ),
     "scrapy.core.scraper.Slot": (
         "add_response_request(result,request) next_response_request_deferred() "
