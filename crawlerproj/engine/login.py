@@ -66,8 +66,10 @@ class Login:
         """Hold the stored requests back, until the login is renewed."""
         stored = json.loads((await self.values.get([_NAME])).get(_NAME, "{}"))
         self._steps = {key: _Step(*step) for key, step in stored.items()}
-        for key in [key for key, step in self._steps.items() if step.logs_in and has_work]:
-            ancestor: str | None = key
+        for key, login in self._steps.items() if has_work else ():
+            # A crash may have kept it from the job.
+            is_stored = login.logs_in and self.find(login.host, bytes.fromhex(key))
+            ancestor = key if is_stored else None
             while ancestor in self._steps and (step := self._steps[ancestor]):
                 self._to_repeat.setdefault(step.name, ancestor)
                 ancestor = step.parent
@@ -87,14 +89,17 @@ class Login:
             logs_in = request.method != "GET" and bool(tells)
             self._note(link, _Step(_name_of(request), link.host, source, logs_in))
 
-    def note_answer(self, draft: Draft) -> None:
-        """Know a login by the cookie that it gets."""
+    def is_step(self, draft: Draft) -> bool:
+        """Say whether this request logs in, as its cookie may show, or has made one that does."""
         link, exchange = draft.link, draft.exchange
         step = self._steps.get(link.key.hex()) if link else None
         if link and step and exchange and exchange.reply.header("set-cookie"):
             tells = _LOGIN_URL.search(link.url) or _PASSWORD.search(link.url.encode())
             if tells or exchange.method != "GET":
                 self._note(link, step._replace(logs_in=True))
+        key = link.key.hex() if link and step else None
+        logins = ((own, each.parent) for own, each in self._steps.items() if each.logs_in)
+        return key is not None and any(key in keys for keys in logins)
 
     def note_end_of_start(self) -> None:
         self._start_has_spoken.set()

@@ -166,8 +166,8 @@ class RequestPath:
         The committer delivers it once it is stored.
         """
         self.state.note_done(draft)
-        if self.login:
-            self.login.note_answer(draft)
+        if self.login and self.login.is_step(draft):
+            self.state.holds_links = True  # Or after a crash they could go out ahead of the login.
         if isinstance(outcome, Request):
             self.leases.retry(ticket, request, outcome)
         else:

@@ -36,6 +36,8 @@ class StoredState:
         self._keeps_counts = keeps_counts
         self._counts: Counter[str] = Counter()
         """The round's statistics, without those of requests that a crash would repeat."""
+        self.holds_links = False
+        """Whether follow-ups must wait for the next batch, and be stored with its outcomes."""
         self._stored: str | None = None
         self._callbacks = 0
         self._may_start = asyncio.Event()
@@ -60,7 +62,7 @@ class StoredState:
 
     def in_use(self) -> bool:
         """Say whether there is something that must not be stored apart from its outcomes."""
-        return self.has_state() or bool(self.shared.touched)
+        return self.has_state() or self.holds_links or bool(self.shared.touched)
 
     def has_state(self) -> bool:
         """Say whether there is state to store. A spider may use the name for another purpose."""
@@ -78,6 +80,7 @@ class StoredState:
                         await self._none_running.wait()
             finally:
                 self._may_start.set()
+        self.holds_links = False
         return self.shared.snapshot() | (self._pickled_state() if self.has_state() else {})
 
     def counts(self) -> dict[str, str]:

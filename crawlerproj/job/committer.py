@@ -220,6 +220,7 @@ class Committer:
         self._due.set()
 
     async def _store_batch(self, spider_state: SpiderState) -> list[Outcome]:
+        is_in_step = spider_state.in_use()
         state = await spider_state.snapshot()
         counts, up_to = spider_state.counts(), self.submissions
         if len(self._pages) > self._max_pages and not (state or counts or self._closing):
@@ -229,7 +230,7 @@ class Committer:
             self._has_work.clear()
             self._due.clear()
         batch, callbacks = self._pages.take(up_to), self._when_stored.take(up_to)
-        links = self._links.take(up_to) if state else []
+        links = self._links.take(up_to) if state or is_in_step else []
         self._storing = bool(links)
         for prepare in self.before_commit if batch else ():
             await prepare(batch)

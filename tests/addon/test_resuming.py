@@ -1,10 +1,11 @@
 """What a later run of a user's spider may change, and what `resume` repeats."""
 
+import pytest
 from pytest_twisted import ensureDeferred
 
 from tests.addon.running import in_project, run_spider
-from tests.support import page, status
-from tests.support.cli import job_command, scrapy, settings
+from tests.support import page, redirect, status
+from tests.support.cli import job_command, read_jsonl, scrapy, settings, start_scrapy
 
 
 @ensureDeferred
@@ -75,3 +76,44 @@ def test_our_crawl_command_runs_a_projects_spider_with_our_options(shop, tmp_pat
         done = job_command(*words, cwd=tmp_path, env=in_project() | {"SCRAPY_SETTINGS_MODULE": ""})
         assert done.returncode == 0 and len(shop.log.to("/list/5")) == rounds, done.stderr
     assert "Nothing was fetched" in job_command("resume", "job", cwd=tmp_path).stderr
+
+
+MEMBER = """
+import scrapy
+class Member(scrapy.Spider):
+    name = "member"
+    async def start(self):
+        yield scrapy.Request(self.site + "door")
+    def parse(self, response):
+        yield scrapy.FormRequest(response.url, self.inside, formdata={"pwd": "", "t": response.text})
+    def inside(self, response):
+        yield from response.follow_all(["1", "2", "3"], self.price)
+    def price(self, response):
+        yield {"price": response.text}
+"""
+
+
+@pytest.mark.parametrize("killed_at", [3, 4, 5])
+def test_a_kill_in_the_middle_of_a_login_gives_no_guest_prices(serve, tmp_path, killed_at):
+    valid, doomed = set(), []
+
+    def answer(request):
+        if len(site.log) == killed_at:
+            doomed[0].kill()
+            doomed[0].wait()
+        elif request.method == "POST" and request.body.decode().partition("t=")[2] in valid:
+            valid.add(cookie := f"id={len(site.log)}")
+            return redirect("/home", headers={"Set-Cookie": cookie})
+        elif request.path == "/door":
+            valid.add(token := str(len(site.log)))
+            return token
+        return "member" if request.headers.get("cookie") in valid else "guest"
+
+    site = serve(answer)
+    (tmp_path / "mine.py").write_text(MEMBER)
+    words = ("runspider", "mine.py", f"-asite={site.url()}", "-sJOBDIR=job", "-O", "items.jsonl")
+    doomed.append(start_scrapy(*words, cwd=tmp_path, env=in_project()))
+    doomed[0].communicate()
+    valid.clear()
+    assert scrapy(*words, cwd=tmp_path, env=in_project()).returncode == 0
+    assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * 3

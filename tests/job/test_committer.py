@@ -63,7 +63,7 @@ def commit(tmp_path):
             committer.submit(Outcome(lease, visit()))
         committer.when_stored(committer.finish)
         await meanwhile(committer, frontier)
-        state = SimpleNamespace(snapshot=no_state, counts=dict)
+        state = SimpleNamespace(snapshot=no_state, counts=dict, in_use=bool)
         await committer.run(None, None, state, lambda stored: asyncio.sleep(0))
         await frontier.close()
         assert (sum(frontier.batches), len(frontier.added)) == (PAGES, PAGES * LINKS_A_PAGE)
