@@ -52,6 +52,7 @@ _ARGUMENTS = {
     "outside": (None, "check links that leave the scope, and follow nothing from them"),
     "subdomains": (None, "also crawl the start host's www. twin and subdomains"),
     "within": ("PATH", "keep to the URLs under this path"),
+    "base": ("URL", "the address that the folder or the preview server will have"),
     "render": (None, "load pages in a browser (needs the `render` extra)"),
 }
 

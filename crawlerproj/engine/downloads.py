@@ -61,6 +61,7 @@ class Downloads:
         task = asyncio.current_task()
         assert task is not None
         self._tasks.add(task)
+        self._sender.note_address(request)
         request.meta[CLAIM] = claim = Claim(self.memory if ticket else self._side_memory)
         try:
             send = partial(self._sender.send, ticket=ticket)

@@ -106,7 +106,7 @@ def outcome_of(lease: Lease, draft: Draft, result: Result, *, run: int, archivin
         if draft.row and not draft.items and not draft.error:
             culprit = "pipeline" if draft.has_dropped_item else "middleware"
             outcome.skip_reason = f"dropped by a {culprit}"
-        is_result = not (draft.redirect or draft.replacement or link.is_sitemap or link.is_tdm_file)
+        is_result = not (draft.redirect or draft.replacement or link.is_sitemap or link.is_probe)
         visit.is_empty_result = is_result and not (draft.items or outcome.skip_reason)
         visit.change = "new" if visit.is_result else None
         if outcome.skip_reason or link.is_sitemap:

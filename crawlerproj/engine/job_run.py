@@ -250,9 +250,12 @@ class JobRun:
         if self.stopper.error and (has_work_left or not report.done):
             cause = printable(redact(describe(self.stopper.error)))
             return replace(report.round, state=RoundState.FAILED, failure=cause)
+        reason = (self.stopper.reason or "").upper()
+        limit = reason if reason.startswith("CLOSESPIDER_") else None
+        ended = replace(report.round, limit="HOST_PAGE_LIMIT" if at_limit else limit)
         if report.done and not self._revisits.is_unfinished(self._reader, at_limit):
-            return replace(report.round, state=RoundState.COMPLETE)
-        return report.round
+            return replace(ended, state=RoundState.COMPLETE)
+        return ended
 
     def _earlier_batches(self, reader: SqliteReader, current: Round) -> Iterator[list[Record]]:
         run = self.roster.run

@@ -15,7 +15,7 @@ from crawlerproj.core.failures import (
 )
 from crawlerproj.core.reply import Reply, Truncation
 from crawlerproj.core.urls import hostname, repair
-from crawlerproj.engine.meta import LINK
+from crawlerproj.engine.meta import ADDRESS, LINK
 
 TRUNCATION_FLAGS = {why: f"truncated ({why})" for why in get_args(Truncation)}
 NEVER_CONNECTED = (exceptions.DownloadConnectionRefusedError, exceptions.CannotResolveHostError)
@@ -27,6 +27,11 @@ def url_of(request: Request) -> str:
     if (link and link.url == url) or not is_http(url):
         return url
     return repair(url) or url
+
+
+def address_of(request: Request) -> str:
+    """Return the URL that the server sees, by which cookies and credentials are chosen."""
+    return request.meta.get(ADDRESS) or url_of(request)
 
 
 def host_of(request: Request) -> str:

@@ -27,5 +27,8 @@ CLAIM = "crawlerproj_claim"
 JAR_COOKIES = "crawlerproj_jar_cookies"
 """The Cookie header that came from the jar, to tell it from one that a middleware set."""
 
-OF_ONE_FETCH = frozenset({LINK, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
+ADDRESS = "crawlerproj_address"
+"""Where a preview server has the request's URL, if that is asked in the site's place."""
+
+OF_ONE_FETCH = frozenset({LINK, ADDRESS, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
 """These are left out when a request is stored, though a spider may have copied them."""

@@ -41,7 +41,7 @@ class Robots:
     def is_known(self, ticket: Ticket) -> bool:
         """Say whether the ticket's robots.txt is at hand. If not, pause its host and fetch it."""
         link = ticket.lease.link
-        if not (self._wanted and link.host and is_http(link.url)):
+        if not (self._wanted and link.host and self.governs(link.url)):
             return True
         if self._cache.fresh_copy(ticket.host, where := origin(link.url)):
             return True
@@ -49,6 +49,10 @@ class Robots:
         download = partial(self._download, guarded=guarded)
         self._cache.load(ticket.host, where, download, patient=self._scope.waits_for(link))
         return False
+
+    def governs(self, url: str) -> bool:
+        """Say whether a server will be asked for the URL, and so has a say."""
+        return is_http(url) and not (self._scope.build and self._scope.build.is_in_folder(url))
 
     async def copy_for(self, url: str, *, guarded: bool) -> RobotsCopy:
         return await self._cache.wait_for(origin(url), partial(self._download, guarded=guarded))

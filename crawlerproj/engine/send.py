@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from scrapy import Request, signals
@@ -15,12 +15,14 @@ from scrapy.http import Response
 from crawlerproj.archive.http_heads import HARMLESS_REQUEST_HEADERS
 from crawlerproj.core.capture import Exchange
 from crawlerproj.core.errors import CrawlerError
-from crawlerproj.core.failures import FailureKind
+from crawlerproj.core.failures import FailureKind, FetchError
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import timestamp
+from crawlerproj.engine.builds import FolderTransport, PreviewTransport
+from crawlerproj.job.spec import JobSpec
 from crawlerproj.engine.draft import open_draft
-from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of, sent_headers
-from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED
+from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of, sent_headers, url_of
+from crawlerproj.engine.meta import ADDRESS, DURATION, GUARDED, NOT_ARCHIVED
 from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
 from crawlerproj.http.access import Access
@@ -41,6 +43,8 @@ logger = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 _SIDE_BYTES_IN_A_DRAFT = 16 * 1024 * 1024
+_HURRY = 3
+"""An audit gives another site's host this many times less to answer, and only one try."""
 
 
 @dataclass(kw_only=True)
@@ -49,6 +53,7 @@ class Sender:
 
     crawler: Crawler
     options: Options
+    spec: JobSpec
     dialer: Dialer
     clocks: HostClocks
     other_handlers: Transport
@@ -66,6 +71,8 @@ class Sender:
         """Apply the guard on addresses, wait at the host's clock, send, and record the exchange."""
         host, transport = host_of(request), self.transport_for(request.url)
         self._name_slot(request, host)
+        if is_hurried := self.spec.is_audit and not self.spec.scope.covers_host(host, host):
+            request.meta["download_timeout"] = self.options.timeout / _HURRY
         tell = partial(send_signal, self.crawler)
         tell(signals.request_reached_downloader, request=request)
         try:
@@ -75,13 +82,32 @@ class Sender:
             response, reply = await self._exchange_in_turn(transport, host, request, ticket)
             self._record(request, reply, is_side=ticket is None)
             tell(signals.response_downloaded, response=response, request=request)
+        except FetchError as error:
+            error.retryable &= not (is_hurried and error.kind is FailureKind.TIMEOUT)
+            raise
         finally:
             tell(signals.request_left_downloader, request=request)
         return response
 
+    def note_address(self, request: Request) -> None:
+        """Tell the middlewares where the request will go, if that is a preview server."""
+        if build := self.spec.scope.build:
+            request.meta[ADDRESS] = build.preview_url(url_of(request))
+
     def transport_for(self, url: str) -> Transport:
-        handler = engine_of(self.crawler).handler_for(url)
-        return handler if isinstance(handler, Transport) else self.other_handlers
+        build = self.spec.scope.build
+        if build and build.is_in_folder(url):
+            return self._folder
+        address = build.preview_url(url) if build else None
+        handler = engine_of(self.crawler).handler_for(address or url)
+        network = handler if isinstance(handler, Transport) else self.other_handlers
+        return PreviewTransport(build, address, network) if build and address else network
+
+    @cached_property
+    def _folder(self) -> Transport:
+        assert self.spec.scope.build is not None
+        renders = self.browser is not None
+        return FolderTransport(self.spec.scope.build, self.options.max_size, keeps_queries=renders)
 
     def withdraw_waiting(self) -> None:
         """Spare a run that is ending the wait for the turn of a request that can stay queued."""

@@ -141,6 +141,7 @@ class Run:
         self.sender = Sender(
             crawler=crawler,
             options=options,
+            spec=self.spec,
             dialer=self.client.dialer,
             clocks=clocks,
             other_handlers=OtherHandlers(crawler, options.timeout),

@@ -8,6 +8,8 @@ from crawlerproj.core.failures import kind_of
 
 TDM_PATH = "/.well-known/tdmrep.json"
 """Where a site reserves its text and data mining rights."""
+MISSING_PATH = "/crawlerprojprobeqzvxkwjh"
+"""What an audit asks for, as a page that cannot exist."""
 
 KEPT = ", earlier version kept"
 """Ends the label of a record whose good version has outlived a failure."""
@@ -69,8 +71,10 @@ class Link:
         return self.purpose is Purpose.SITEMAP
 
     @property
-    def is_tdm_file(self) -> bool:
-        return self.purpose is Purpose.ASSET and (*self.chain, self.url)[0].endswith(TDM_PATH)
+    def is_probe(self) -> bool:
+        """Whether no page names it, and we ask for it only to learn about its site."""
+        path = TDM_PATH if self.purpose is Purpose.ASSET else MISSING_PATH
+        return (self.chain[0] if self.chain else self.url).endswith(path)
 
 
 @dataclass(slots=True)

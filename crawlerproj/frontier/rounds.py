@@ -30,6 +30,8 @@ class Round:
     state: RoundState = RoundState.UNFINISHED
     failure: str | None = None
     """Why it has failed."""
+    limit: str | None = None
+    """The setting at whose limit its last run stopped."""
 
     def holds(self, visit: Visit | None) -> bool:
         """Say whether the latest attempt at a URL was made in this round."""

@@ -74,7 +74,7 @@ class Revisits:
         # First, so that a kill in the midst of queueing leaves a round that is carried on.
         await frontier.set_notes(
             replace(
-                current, state=RoundState.UNFINISHED, failure=None, stale_before=self._stale_before
+                current, state=RoundState.UNFINISHED, failure=None, limit=None, stale_before=self._stale_before
             ).to_notes()
             | self._arguments.notes
         )
@@ -93,7 +93,9 @@ class Revisits:
 
     def _round_after(self, last: Round) -> Round:
         is_over = last.state is RoundState.COMPLETE or self._arguments.have_changed
-        if not is_over or self._recrawl_after is None:
+        # A folder may have been built anew since a run that stopped.
+        is_over |= bool(self._scope.build and self._scope.build.folder)
+        if not is_over or self._recrawl_after is None or self._run == "1":
             return replace(last, began_at=last.began_at or timestamp())
         stale_before = timestamp(max(0.0, time.time() - self._recrawl_after))
         return Round(last.number + 1, int(self._run), timestamp(), stale_before)
@@ -151,7 +153,7 @@ class Revisits:
         return any(record.visit and record.link.host in hosts_at_limit for record in waiting)
 
     def _read_sitemap_hints(self, record: Record) -> None:
-        if record.visit and record.visit.never_changing and self._spec.heeds_changefreq:
+        if record.visit and record.visit.never_changing and not self._spec.is_audit:
             self._never_changing.update(map(self._scope.key, record.visit.never_changing))
 
     def _is_due(self, record: Record) -> bool:

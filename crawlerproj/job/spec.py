@@ -30,8 +30,9 @@ class JobSpec:
     """What pages are searched for, besides links. When one is added, they are fetched again."""
     reads_sitemaps: bool = False
     """Then robots.txt is read even where it is not obeyed."""
-    heeds_changefreq: bool = True
-    """Whether a recrawl spares the pages that a sitemap says never change."""
+    is_audit: bool = False
+    """Then no page is spared because a sitemap says that it never changes, and other sites' hosts
+    get less time to answer."""
 
     @property
     def is_list(self) -> bool:

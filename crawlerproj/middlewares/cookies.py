@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawlerproj.engine.messages import url_of
+from crawlerproj.engine.messages import address_of
 from crawlerproj.engine.meta import JAR_COOKIES
 from crawlerproj.http.cookies import CookieJar
 
@@ -29,7 +29,7 @@ class JarMiddleware:
         meta = request.meta
         if meta.get("dont_merge_cookies"):
             return
-        jar, url = self.jars[meta.get("cookiejar")], url_of(request)
+        jar, url = self.jars[meta.get("cookiejar")], address_of(request)
         if request.cookies:
             jar.store_lines(url, cookies_given_with(request))
         # A retry or a redirect is a copy, with the header that we gave its original.
@@ -42,7 +42,7 @@ class JarMiddleware:
         lines = response.headers.getlist(b"Set-Cookie")
         if lines and not request.meta.get("dont_merge_cookies"):
             jar = self.jars[request.meta.get("cookiejar")]
-            jar.store_lines(url_of(request), [line.decode("latin-1") for line in lines])
+            jar.store_lines(address_of(request), [line.decode("latin-1") for line in lines])
         return response
 
 

@@ -10,7 +10,7 @@ from scrapy.http import Headers, Response
 
 from crawlerproj.core.secrecy import is_secret_name
 from crawlerproj.core.urls import origin
-from crawlerproj.engine.messages import url_of
+from crawlerproj.engine.messages import address_of
 from crawlerproj.engine.meta import HAS_CREDENTIALS
 from crawlerproj.engine.wiring import run_of
 from crawlerproj.http.access import Access
@@ -33,7 +33,7 @@ class CredentialsMiddleware:
         return cls(access, [*names, "Cookie"] if crawler.settings["COOKIES_FILE"] else names)
 
     def process_request(self, request: Request) -> None:
-        if origin(url := url_of(request)) in self._access.guessed_origins:
+        if origin(url := address_of(request)) in self._access.guessed_origins:
             for name in self._given_to_all:
                 if name in request.headers:
                     del request.headers[name]

@@ -8,7 +8,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.statscollectors import StatsCollector
 
 from crawlerproj.core.failures import FetchError
-from crawlerproj.engine.messages import explained_by, is_http, url_of
+from crawlerproj.engine.messages import explained_by, url_of
 from crawlerproj.engine.meta import GUARDED
 from crawlerproj.engine.robots import Robots
 from crawlerproj.engine.wiring import run_of
@@ -29,7 +29,7 @@ class RobotsMiddleware:
 
     async def process_request(self, request: Request) -> None:
         robots, meta = self._robots, request.meta
-        if not robots.obeyed or meta.get("dont_obey_robotstxt") or not is_http(request.url):
+        if not robots.obeyed or meta.get("dont_obey_robotstxt") or not robots.governs(request.url):
             return
         url = url_of(request)
         verdict = (await robots.copy_for(url, guarded=meta.get(GUARDED, False))).verdict

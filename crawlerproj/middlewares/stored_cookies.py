@@ -17,7 +17,7 @@ from scrapy.utils.misc import load_object
 from crawlerproj.core.domains import registered_domain
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.urls import hostname
-from crawlerproj.engine.messages import host_of, url_of
+from crawlerproj.engine.messages import address_of
 from crawlerproj.engine.meta import GUARDED, HAS_CREDENTIALS, LINK
 from crawlerproj.engine.wiring import Run, run_of
 from crawlerproj.frontier.jobs import is_shared
@@ -70,7 +70,7 @@ class StoredCookiesMiddleware:
             return
         if self._from_file and self._use_file(request):
             return
-        place, now = (_jar_name(request), host_of(request)), time.monotonic()
+        place, now = (_jar_name(request), hostname(address_of(request))), time.monotonic()
         read_at = self._read_at.get(place)
         may_log_in = self._is_shared and not request.meta.get(GUARDED)
         if read_at is None or (may_log_in and now > read_at + _SHARED_SECONDS):
@@ -87,7 +87,7 @@ class StoredCookiesMiddleware:
 
     def _use_file(self, request: Request) -> bool:
         """Returns whether the file speaks for the request's domain."""
-        host, link = host_of(request), request.meta.get(LINK)
+        host, link = hostname(address_of(request)), request.meta.get(LINK)
         cookies = self._from_file.get(registered_domain(host))
         if self._is_first_request and cookies is None:
             logger.warning("COOKIES_FILE has no cookie for %s", host)
@@ -126,7 +126,7 @@ class StoredCookiesMiddleware:
             jar.process_response(request, response)
 
     async def _store(self, request: Request, lines: Iterable[str]) -> None:
-        url, host = url_of(request).partition("?")[0], host_of(request)
+        url, host = address_of(request).partition("?")[0], hostname(address_of(request))
         for line in lines:
             identity = _identity(url, line)
             domain = identity[1] or host

@@ -14,9 +14,9 @@ from crawlerproj.core.parser import (
     Document,
     Outline,
     Reference,
-    css_references,
     read_document,
     read_outline,
+    reader_of_file,
 )
 from crawlerproj.core.parser.references import refresh_target
 from crawlerproj.core.reading import HUGE_PAGE_BYTES
@@ -69,7 +69,7 @@ class Content:
 
     async def read_ahead(self, helpers: "HelperPool", *readings: str) -> None:
         """Compute the named readings on any core, and keep them. May also raise `HelperDied`."""
-        if self.is_html or (self.is_style_sheet and "assets" in readings):
+        if self.is_html or (self.names_files and "assets" in readings):
             long = len(self.body) > HUGE_PAGE_BYTES
             vars(self).update(await helpers.run(_read, self, readings, long=long))
 
@@ -87,8 +87,9 @@ class Content:
         return reply.declares_html or (not reply.media_type and looks_like_html(self.body))
 
     @property
-    def is_style_sheet(self) -> bool:
-        return self.reply.media_type == "text/css"
+    def names_files(self) -> bool:
+        """Whether it is a style sheet, a script or another file that may have `references`."""
+        return reader_of_file(self.reply.url, self.reply.media_type) is not None
 
     @property
     def html(self) -> str | None:
@@ -124,10 +125,10 @@ class Content:
 
     @cached_property
     def references(self) -> list[Reference]:
-        """The URLs that a page or a style sheet names, in order and with repeats."""
-        if self.is_style_sheet:
+        """The URLs that a page or another file names, in order and with repeats."""
+        if not self.is_html and (read := reader_of_file(self.reply.url, self.reply.media_type)):
             with self._parsing():
-                return css_references(self._decoded[0], self.reply.url)
+                return read(self._decoded[0], self.reply.url)
         return self.outline.references if self.outline else []
 
     @property
@@ -141,6 +142,14 @@ class Content:
         """The URLs of the files that a page or a style sheet needs, without repeats."""
         urls = (each.url for each in self.references if each.is_asset and each.url)
         return list(dict.fromkeys(map(without_fragment, urls)))
+
+    @cached_property
+    def more_pages(self) -> list[str]:
+        """The pages that it names and `document` does not, such as those of SVG and `srcdoc`."""
+        known = set(self.document.follow if self.document else ())
+        links = (each for each in self.references if not each.is_asset and each.href[:1] not in "#")
+        urls = dict.fromkeys(without_fragment(each.url) for each in links if each.url)
+        return [url for url in urls if url not in known]
 
     @cached_property
     def metadata(self) -> dict[str, str | None]:

@@ -58,7 +58,7 @@ def phrases_of(outline: Outline, url: str) -> frozenset[int]:
 
 def _is_shown(reference: Reference) -> bool:
     """What a <link> names is not: each page of a trap may have a feed of its own."""
-    return reference.kind not in ("link", "refresh") and not reference.rel
+    return reference.kind not in ("link", "refresh", "preview") and not reference.rel
 
 
 def _without_passing_numbers(text: str, target: str) -> str:

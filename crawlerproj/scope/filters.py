@@ -10,6 +10,9 @@ OFFSITE = "on another host"
 NOT_WITHIN = "outside the path given as within"
 NOT_ALLOWED = "does not match allow"
 DENIED = "matches deny"
+NO_PAGE = "a hidden e-mail address"
+EMAIL_PROTECTION = "/cdn-cgi/l/email-protection"
+"""Cloudflare puts such a link in the place of a mailto: link, and a script puts that back."""
 
 _Given = str | Sequence[str] | None
 

@@ -19,6 +19,8 @@ class Page:
     """None if it is no HTML page."""
     assets: Sequence[str] = ()
     """What it embeds, if the crawl wants that."""
+    more_pages: Sequence[str] = ()
+    """The links that only the search for assets finds."""
     is_stale: bool = False
     """Whether it was found to say nothing new, so that its links may be a trap's."""
     surplus_hosts: Container[str] = ()
@@ -26,4 +28,5 @@ class Page:
 
     @property
     def follow(self) -> Sequence[str]:
-        return self.document.follow if self.document else ()
+        usual = self.document.follow if self.document else ()
+        return [*usual, *self.more_pages] if self.more_pages else usual

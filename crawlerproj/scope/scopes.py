@@ -10,8 +10,9 @@ from crawlerproj.frontier.keys import entry_key, page_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.scope.actions import ACTION, is_action
+from crawlerproj.scope.build import Build
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS, DomainHosts
-from crawlerproj.scope.filters import NOT_WITHIN, OFFSITE, UrlFilter, www_twin
+from crawlerproj.scope.filters import EMAIL_PROTECTION, NO_PAGE, NOT_WITHIN, OFFSITE, UrlFilter, www_twin
 from crawlerproj.scope.limits import Limits
 from crawlerproj.scope.trap_watch import TrapWatch
 
@@ -27,6 +28,8 @@ class Scope:
     """The hosts that the user named. They may have a private address."""
     limits: Limits = field(default_factory=Limits)
     url_filter: UrlFilter = field(default_factory=UrlFilter)
+    build: Build | None = None
+    """What answers in the place of the site, if anything does."""
     is_logged_in: bool = False
 
     def open(self, values: NamedValues, stored_rules: str) -> None:
@@ -55,6 +58,7 @@ class Scope:
         return (
             self.place_refusal(url, host, source_host)
             or self.url_filter.refusal(url)
+            or (NO_PAGE if EMAIL_PROTECTION in url else None)
             or self.action_refusal(url)
             or self.limits.refusal(url, depth)
         )
@@ -193,7 +197,7 @@ class SiteScope(WebScope):
 
     @property
     def rules(self) -> list[object]:
-        return [*super().rules, *filter(None, (self.domain, self.folder))]
+        return [*super().rules, *filter(None, (self.domain, self.folder, self.build and self.build.base))]
 
     def covers_host(self, host: str, source_host: str) -> bool:
         """Keep to the host of the page in hand.
@@ -208,6 +212,8 @@ class SiteScope(WebScope):
     def place_refusal(self, url: str, host: str, source_host: str) -> str | None:
         if not self.covers_host(host, source_host):
             return OFFSITE
+        if self.build and self.build.path_of(url) is None:
+            return NOT_WITHIN
         if self.folder is None:
             return None
         path = request_target(url).partition("?")[0]

@@ -1,5 +1,6 @@
 """From each built-in spider's arguments to its scope and the facts about its job."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crawlerproj.core.errors import UsageError
@@ -7,6 +8,7 @@ from crawlerproj.core.secrecy import is_secret_name
 from crawlerproj.core.urls import hostname, redact, repair
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.options import Options, parse_switch
+from crawlerproj.scope.build import NO_BASE, Build, folder_url, read_base
 from crawlerproj.scope.filters import UrlFilter
 from crawlerproj.scope.scopes import ListScope, Scope, SiteScope, WebScope, folder_of
 from crawlerproj.seeds.seed_list import SeedList
@@ -22,18 +24,41 @@ def seed_of(start_url: str) -> SeedList:
     return SeedList([start_url])
 
 
-def site_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
-    start = seeds.first_url
+def build_of(spider: "SiteSpider") -> Build | None:
+    """Return the folder or the preview server that answers in the place of the site."""
+    if spider.base is None and spider._folder is None:
+        return None
+    if parse_switch("subdomains", spider.subdomains):
+        raise UsageError("a folder or a preview server has no subdomains: leave that option out")
+    base = NO_BASE if spider.base is None else read_base(spider.base)
+    if spider._folder is not None:
+        return Build(base, folder=spider._folder)
+    return Build(base, preview=folder_url(seed_of(spider.start_url or "").first_url or ""))
+
+
+def seed_of_folder(build: Build) -> SeedList:
+    first = build.base if build.file_of(build.base) else next(build.pages(), None)
+    if first is None:
+        raise UsageError(f"the folder {build.folder} has no HTML file: build the site first")
+    return SeedList([first])
+
+
+def site_spec(spider: "SiteSpider", seeds: SeedList, build: Build | None) -> JobSpec:
+    start, limits = seeds.first_url, Options.read(spider.settings).limits
+    if start and build and build.preview:
+        start = build.base + start[len(build.preview) :]
     has_subdomains = parse_switch("subdomains", spider.subdomains)
     scope = SiteScope(
-        named_hosts=seeds.hosts,
-        limits=Options.read(spider.settings).limits,
+        named_hosts=seeds.hosts | {hostname(build.base)} if build else seeds.hosts,
+        limits=replace(limits, detects_traps=False) if build and build.folder else limits,
         url_filter=UrlFilter.parse(spider.allow, spider.deny),
+        build=build,
         checks_outside=parse_switch("outside", spider.outside),
         domain=hostname(start).removeprefix("www.") if start and has_subdomains else None,
         folder=folder_of(spider.within, start) if start and spider.within else None,
     )
-    return _spec(spider, "site", seeds, scope, start, "assets", "outside")
+    spec = _spec(spider, "site", seeds, scope, start, "assets", "outside")
+    return replace(spec, identity={**spec.identity, "start": build.base}) if build else spec
 
 
 def web_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
@@ -75,7 +100,7 @@ def _spec(
         guessed_origins=seeds.guessed_origins() if may_send_secrets else frozenset(),
         extras=frozenset(name for name in switches if parse_switch(name, getattr(spider, name))),
         reads_sitemaps=parse_switch("sitemap", spider.sitemap),
-        heeds_changefreq=spider._heeds_changefreq,
+        is_audit=spider._audits,
     )
 
 

@@ -40,7 +40,7 @@ from crawlerproj.spiders.components import apply_spider_defaults, enable_addons,
 from crawlerproj.spiders.requests import request_for
 from crawlerproj.spiders.rows import RowMaker, redirect_or_error
 from crawlerproj.spiders.sitemaps import Sitemaps
-from crawlerproj.spiders.tdmrep import TdmFiles
+from crawlerproj.spiders.probes import Probes
 
 _SEEDED_NOTE = "seeded"
 _UNREAD_ATTRIBUTES = {
@@ -61,7 +61,7 @@ class BaseSpider(Spider):
     _arguments: ClassVar[tuple[str, ...]] = ()
     _defaults: ClassVar[dict[str, object]] = {}
     """Settings in which this kind of job differs from the project's."""
-    _heeds_changefreq = True
+    _audits = False
 
     # What a subclass provides, besides `parse`.
 
@@ -100,8 +100,8 @@ class BaseSpider(Spider):
     def request_for_link(self, link: Link) -> Request:
         """Build the request for a link from a batch of `Links`, whose turn has come."""
         callback: Callable[..., Any] = self.receive_page
-        if link.is_sitemap or link.is_tdm_file:
-            callback = self.receive_sitemap if link.is_sitemap else self.receive_tdm_file
+        if link.is_sitemap or link.is_probe:
+            callback = self.receive_sitemap if link.is_sitemap else self.receive_probe
         request = request_for(
             link, callback, self.receive_failure, send_referer=self._sends_referer
         )
@@ -115,7 +115,7 @@ class BaseSpider(Spider):
         if spec.reads_sitemaps and link.purpose is Purpose.PAGE:
             yield self._sitemaps.of_origin(link)
         if "tdmrep" in spec.extras and link.purpose is not Purpose.OUTSIDE:
-            yield self._tdm_files.of_origin(link)
+            yield self._probes.tdm_file(link)
         try:
             target = redirect_or_error(response, link)
         except FetchError as error:
@@ -164,12 +164,12 @@ class BaseSpider(Spider):
         except FetchError as error:
             yield self._sitemaps.failed(link, error)
 
-    def receive_tdm_file(self, response: Response) -> Iterator[Links]:
-        """Follow its redirects. The file is only archived, for `export`, and gives no row."""
+    def receive_probe(self, response: Response) -> Iterator[Links]:
+        """Follow its redirects. Its answer is only archived, and gives no row."""
         link = response.meta[LINK]
         with suppress(FetchError):
             if target := redirect_or_error(response, link):
-                yield self._tdm_files.redirect(link, target)
+                yield self._probes.redirect(link, target)
 
     def receive_failure(self, failure: Failure) -> Iterator[ScrapeResult]:
         """Give a failed fetch its row. One that gets none ends as a skip."""
@@ -183,7 +183,7 @@ class BaseSpider(Spider):
             self._sitemaps.note_miss(link, SKIPPED_FAILURES[error.kind])
         elif link.is_sitemap:
             self._sitemaps.failed(link, error)
-        elif not link.is_tdm_file and (error.kind not in SKIPPED_FAILURES or self.job_spec.is_list):
+        elif not link.is_probe and (error.kind not in SKIPPED_FAILURES or self.job_spec.is_list):
             yield self._rows.of_error(link, meta, error)
 
     # Setting up.
@@ -214,7 +214,7 @@ class BaseSpider(Spider):
         self._notes: Mapping[str, str] = {}
         self._pages: WeakKeyDictionary[Response, Page] = WeakKeyDictionary()
         self._sends_referer = crawler.settings.getbool("REFERER_ENABLED")
-        self._tdm_files = TdmFiles(spec.scope)
+        self._probes = Probes(spec.scope)
         self._session = SessionWatch(spec.scope)
         self._hints = Hints(spec.scope, spec.start_url, spec.extras)
         crawler.signals.connect(self._job_opened, signals.job_opened)

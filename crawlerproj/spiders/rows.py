@@ -68,7 +68,8 @@ class RowMaker:
     async def read_ahead(self, response: Response, *, with_phrases: bool) -> Page:
         """Do the same for a link's response, with the parsing on any core."""
         link, readings = response.meta[LINK], ["document"]
-        readings += ["phrases"] * with_phrases + ["assets"] * ("assets" in self.spec.extras)
+        readings += ["phrases"] * with_phrases
+        readings += ["assets", "more_pages"] * ("assets" in self.spec.extras)
         try:
             if content := self._content(response):
                 await content.read_ahead(self.helpers, *readings)
@@ -79,14 +80,11 @@ class RowMaker:
             return self._unreadable(response, link, error)
 
     def _content(self, response: Response) -> Content | None:
-        """Return a successful page, or a style sheet if assets are wanted. Raises `FetchError`."""
+        """Return a successful page, or a file that names wanted assets. Raises `FetchError`."""
         reply, options = as_reply(response), self.options
         with parse_errors():
-            if (
-                "assets" in self.spec.extras
-                and reply.media_type == "text/css"
-                and reply.status < 300
-            ):
+            names_files = not reply.declares_html and Content(reply).names_files
+            if "assets" in self.spec.extras and names_files and reply.status < 300:
                 body: bytes | None = decode_body(reply, options.max_size)
             else:
                 body = html_body(reply, max_size=options.max_size, timeout=options.timeout)
@@ -100,13 +98,13 @@ class RowMaker:
         row = page_row(self._url(link), response.status, document, response.meta.get(DURATION, 0))
         if content is None:
             return Page(link, row, Content(as_reply(response)))
-        assets = content.assets if "assets" in self.spec.extras else ()
+        more = (content.assets, content.more_pages) if "assets" in self.spec.extras else ((), ())
         if self.extract and content.html is not None:
             try:
                 row = with_fields(row, self._extra_fields(response, content.html))
             except FetchError as error:  # The page's links are still good.
                 row = error_row(row.url, error, row.duration_ms)
-        return Page(link, row, content, document, assets)
+        return Page(link, row, content, document, *more)
 
     def _unreadable(self, response: Response, link: Link, error: FetchError) -> Page:
         error.status = error.status or (None if error.unanswered else response.status)

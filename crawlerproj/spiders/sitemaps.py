@@ -51,7 +51,7 @@ class Sitemaps:
             yield link
             if link.host and (where := origin(link.url)) not in origins:
                 origins.add(where)
-                yield _guess(f"{where}/sitemap.xml")
+                yield from self.guesses([f"{where}/sitemap.xml"])
 
     def may_be_one(self, link: Link) -> bool:
         """Say whether a page that the user named is read as a sitemap, if it looks like one."""
@@ -69,8 +69,17 @@ class Sitemaps:
         named = self._sitemaps(robots_txt, self._named_by_robots(source.url))
         start = self._spec.start_url
         in_folder = sitemap_places(where + request_target(start))[2:] if start else []
-        guessed = [_guess(url) for url in in_folder if url != start]
-        return Links([_guess(f"{where}/sitemap.xml"), *named, *guessed])
+        guessed = self.guesses(url for url in in_folder if url != start)
+        return Links([*self.guesses([f"{where}/sitemap.xml"]), *named, *guessed])
+
+    def guesses(self, urls: Iterable[str]) -> list[Link]:
+        """Return the links for sitemaps that need not exist. A build's lie under its base."""
+        build = self._scope.build
+        return [
+            Link(sitemap_key(url), url, hostname(url), purpose=Purpose.SITEMAP)
+            for url in urls
+            if not build or build.path_of(url)
+        ]
 
     async def read(self, link: Link, reply: Reply) -> Links:
         """Return the links of a sitemap. Raises `FetchError`."""
@@ -126,7 +135,7 @@ class Sitemaps:
 
     def _next_guess(self, missed: Link) -> Links:
         first, second, *_ = sitemap_places(asked := (*missed.chain, missed.url)[0])
-        return Links([_guess(second)] if asked == first else [])
+        return Links(self.guesses([second]) if asked == first else [])
 
     def redirect(self, source: Link, target: str) -> Links:
         link = self._sitemap(source, target, source.depth, anywhere=True)
@@ -165,7 +174,3 @@ class Sitemaps:
         else:
             link.refusal = self._scope.action_refusal(url)
         return link
-
-
-def _guess(url: str) -> Link:
-    return Link(sitemap_key(url), url, hostname(url), purpose=Purpose.SITEMAP)

@@ -6,6 +6,7 @@ the markup says. Each has `tokens` cut the page into tags, or `stdlib` if `html.
 
 from crawlerproj.core.parser.css import css_references
 from crawlerproj.core.parser.document import Document, parse_page, read_document
+from crawlerproj.core.parser.files import reader_of_file
 from crawlerproj.core.parser.outline import Outline, read_outline
 from crawlerproj.core.parser.references import Reference
 from crawlerproj.core.parser.tokens import choose_backend
@@ -19,4 +20,5 @@ __all__ = [
     "parse_page",
     "read_document",
     "read_outline",
+    "reader_of_file",
 ]

@@ -1,8 +1,10 @@
 """The full pass over a page: the URLs that it names, its anchors, its metadata and its text."""
 
+import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from crawlerproj.core.failures import parse_errors
@@ -15,7 +17,8 @@ from crawlerproj.core.parser.limits import (
     check_page_size,
 )
 from crawlerproj.core.parser.links import Base
-from crawlerproj.core.parser.references import Reference, ReferenceKind, hrefs_of, relations_of
+from crawlerproj.core.parser.references import Reference, ReferenceKind, hrefs_of, names_a_file, relations_of
+from crawlerproj.core.parser.scripts import imports_of, is_url_specifier
 from crawlerproj.core.parser.scopes import Scopes
 from crawlerproj.core.parser.stdlib import texts_and_tags
 from crawlerproj.core.parser.tags import Tag, read_tag
@@ -25,6 +28,7 @@ _HEADING_TAGS = frozenset(f"{slash}h{level}" for slash in ("", "/") for level in
 _LINE_BREAKING = ("br", "p", "div", "li", "dd", "dt", "td", "th")
 _LINE_BREAKING_TAG = re.compile(rf"</?(?:{'|'.join(_LINE_BREAKING)})\b[^<>]*+>", re.IGNORECASE)
 _ANY_TAG = re.compile(r"</?[a-zA-Z][^<>]*+>")
+_MOST_NESTED_FRAMES = 3
 _PERMALINK_SIGNS = "¶🔗\u200b "
 
 
@@ -48,6 +52,10 @@ class Outline:
     """The content of each <script> of a JSON type, such as JSON-LD."""
     lazy_sources: list[str] = field(default_factory=list)
     """The values of `data-src` and the like, from which scripts load pictures."""
+    translations: list[str] = field(default_factory=list)
+    """The URLs of its <link hreflang>."""
+    remapped: list[str] = field(default_factory=list)
+    """The URLs for which its import map has others loaded."""
     markup: list[str] = field(default_factory=list, repr=False)
     """The text in pieces that still hold simple tags. It is seldom wanted: see `text`."""
     unlinked_markup: list[str] = field(default_factory=list, repr=False)
@@ -62,16 +70,27 @@ def read_outline(html: str, url: str, *, backend: str = "auto", encoding: str = 
     """Read a page in one pass. Raises FetchError if it passes a limit or cannot be read."""
     choose_backend(backend)
     with parse_errors():
-        check_page_size(html)
-        reader = _OutlineReader()
-        reader.read(html, backend)
-        outline = reader.outline
-        base = Base(url, reader.base_href, encoding)
+        return _read(html, url, backend, encoding, _MOST_NESTED_FRAMES)
+
+
+def _read(html: str, url: str, backend: str, encoding: str, frames_left: int) -> Outline:
+    check_page_size(html)
+    reader = _OutlineReader()
+    reader.read(html, backend)
+    outline = reader.outline
+    base = Base(url, reader.base_href, encoding)
+    check_link_count(len(outline.references), base.url)
+    for reference in outline.references:
+        reference.url = base.resolve(reference.href)
+    for offset, srcdoc in reader.inline_frames if frames_left else ():
+        framed = _read(srcdoc, base.url, backend, encoding, frames_left - 1).references
+        outline.references += [replace(r, offset=offset) for r in framed if names_a_file(r.href)]
         check_link_count(len(outline.references), base.url)
-        for reference in outline.references:
-            reference.url = base.resolve(reference.href)
-        if reader.canonical_href:
-            outline.canonical = base.resolve(reader.canonical_href)
+    for hrefs in (outline.translations, outline.remapped):
+        check_link_count(len(hrefs), base.url)
+        hrefs[:] = filter(None, map(base.resolve, hrefs))
+    if reader.canonical_href:
+        outline.canonical = base.resolve(reader.canonical_href)
     descriptions = (content for name, content in outline.meta if name == "description")
     outline.description = next(descriptions, None)
     return outline
@@ -84,6 +103,9 @@ class _OutlineReader:
         self.outline = Outline()
         self.base_href: str | None = None
         self.canonical_href: str | None = None
+        self.inline_frames: list[tuple[int, str]] = []
+        """The offset and the `srcdoc` of each <iframe> that has one."""
+        self._offset = 0
         self._scopes = Scopes()
         self._css = CssReader()
         self._link: Reference | None = None
@@ -106,7 +128,8 @@ class _OutlineReader:
 
     def _read_with_tokenizer(self, html: str) -> None:
         outline = self.outline
-        for stretch, href, content, token in outline_pattern().findall(preprocessed(html)):
+        for found in outline_pattern().finditer(preprocessed(html)):
+            stretch, href, content, token = found.groups()
             if stretch:
                 self._take_markup(stretch)
             if href and not self._scopes.inert:
@@ -115,9 +138,11 @@ class _OutlineReader:
                 if self._heading:
                     self._heading_markup.append(content)
                 href = decode_attribute(href) if "&" in href else href
-                outline.references.append(Reference(href, None, "link", _visible_text(content)))
+                text = _visible_text(content)
+                outline.references.append(Reference(href, None, "link", text, "", found.end(1)))
                 outline.markup.append(content)
             elif token and (tag := read_tag(token)):
+                self._offset = found.end(1)
                 self._take(tag)
 
     def _take_markup(self, markup: str) -> None:
@@ -161,11 +186,24 @@ class _OutlineReader:
         if tag.name == "style":
             self._add_references(self._css.hrefs(tag.content))
         elif tag.name == "script":
-            if "json" in tag.attributes.get("type", "").lower():
+            kind = tag.attributes.get("type", "").strip().lower()
+            if "json" in kind:
                 self.outline.json_scripts.append(tag.content)
+            elif kind == "importmap":
+                self._take_import_map(tag.content)
+            elif kind in ("", "module", "text/javascript") and "src" not in tag.attributes:
+                self._add_references((href, "script") for href, _ in imports_of(tag.content))
         else:
             self.outline.markup.append(tag.content_as_markup)
             self.outline.unlinked_markup.append(tag.content_as_markup)
+
+    def _take_import_map(self, text: str) -> None:
+        with suppress(ValueError, AttributeError, TypeError, KeyError, RecursionError):
+            for name, href in json.loads(text)["imports"].items():
+                if is_url_specifier(name):
+                    self.outline.remapped.append(name)
+                if not href.endswith("/"):  # That is a prefix of URLs.
+                    self._add_references([(href, "script")])
 
     def _take_item_property(self, tag: Tag) -> None:
         if value := tag.attributes.get("content") or tag.attributes.get("datetime"):
@@ -182,9 +220,13 @@ class _OutlineReader:
             outline.title = decode_text(tag.content).strip()
         elif name == "base" and self.base_href is None and not self._scopes.templates:
             self.base_href = attributes.get("href")
-        elif name == "link" and self.canonical_href is None:
-            if "canonical" in relations_of(attributes):
-                self.canonical_href = attributes.get("href")
+        elif name == "link" and "href" in attributes:
+            if self.canonical_href is None and "canonical" in relations_of(attributes):
+                self.canonical_href = attributes["href"]
+            if "hreflang" in attributes:
+                outline.translations.append(attributes["href"])
+        elif name == "iframe" and "srcdoc" in attributes:
+            self.inline_frames.append((self._offset, attributes["srcdoc"]))
         elif name == "html" and outline.language is None:
             language = attributes.get("lang") or attributes.get("xml:lang", "")
             outline.language = language.strip() or None
@@ -201,7 +243,7 @@ class _OutlineReader:
     def _add_references(
         self, hrefs: Iterable[tuple[str, ReferenceKind]], label: str = "", rel: str = ""
     ) -> None:
-        self.outline.references += [Reference(href, None, kind, label, rel) for href, kind in hrefs]
+        self.outline.references += [Reference(href, None, kind, label, rel, self._offset) for href, kind in hrefs]
         check_link_count(len(self.outline.references))
 
     def _start_link(self, tag: Tag) -> None:
@@ -209,8 +251,8 @@ class _OutlineReader:
         attributes = tag.attributes
         if "name" in attributes:
             self.outline.anchors.add(attributes["name"])
-        if "href" in attributes:
-            self._link = Reference(attributes["href"], None, "link", _label(tag), _relations(tag))
+        if (href := attributes.get("href", attributes.get("xlink:href"))) is not None:
+            self._link = Reference(href, None, "link", _label(tag), _relations(tag), self._offset)
             self.outline.references.append(self._link)
 
     def _end_link(self) -> None:

@@ -2,14 +2,24 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from crawlerproj.core.parser.limits import MAX_LABEL_CHARACTERS
 from crawlerproj.core.parser.tokens import SPACE
 
 ReferenceKind = Literal[
-    "link", "frame", "refresh", "image", "script", "stylesheet", "font", "icon", "media", "other"
+    "link",
+    "frame",
+    "refresh",
+    "image",
+    "script",
+    "stylesheet",
+    "font",
+    "icon",
+    "media",
+    "preview",
+    "other",
 ]
 _PAGE_KINDS = frozenset({"link", "frame", "refresh"})
 
@@ -29,6 +39,11 @@ _URL_ATTRIBUTES: dict[str, dict[str, ReferenceKind]] = {
     "use": {"href": "image", "xlink:href": "image"},
     **{name: {"background": "image"} for name in ("body", "table", "td", "th")},
 }
+# Scripts move these attributes to their places, once the element comes into view.
+_LAZY = re.compile(r"data-(?:lazy-|original-)?(src|srcset|poster)|data-(?:lazy|original)")
+_PREVIEWS = frozenset(
+    {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"}
+)
 _LINK_RELATIONS: dict[str, ReferenceKind] = {
     "stylesheet": "stylesheet",
     "icon": "icon",
@@ -71,6 +86,8 @@ class Reference:
     text: str = ""
     """A link's text, or else its label or its image's. For an image, its `alt`."""
     rel: str = ""
+    offset: int = field(default=0, compare=False)
+    """In the file's text, of the tag or statement that holds it. 0 if that is not known."""
 
     @property
     def is_asset(self) -> bool:
@@ -126,9 +143,13 @@ def hrefs_of(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Ref
         holders = {"src": "image"}
     elif tag == "meta" and (target := refresh_of(attributes)):
         yield target, "refresh"
+    elif tag == "meta" and _names_a_preview(attributes):
+        holders = {"content": "preview"}
     if holders is None:
         return
     for name, value in attributes.items():
+        if (lazy := _LAZY.fullmatch(name)) and "{" not in value:  # With that, it is a template.
+            name = lazy[1] or "src"
         if name not in holders:
             continue
         if name.endswith("srcset"):
@@ -136,6 +157,10 @@ def hrefs_of(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Ref
                 yield candidate[1].rstrip(","), "image"
         elif tag == "area" or names_a_file(value):
             yield value, holders[name]
+
+
+def _names_a_preview(meta: Mapping[str, str]) -> bool:
+    return (meta.get("property") or meta.get("name", "")).strip().lower() in _PREVIEWS
 
 
 def _kind_of_link(attributes: Mapping[str, str]) -> ReferenceKind | None:
