@@ -18,6 +18,7 @@ _SECOND_STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 4
 _ANSWER_BARS = 7
 _DEPTH_BARS = 12
 _TIME_BARS = 48
+_MOST_COLUMNS = 7
 _SHORT_NAMES: dict[int | str, str] = {
     FailureKind.CONNECTION: "No answer",
     FailureKind.DISALLOWED: "Disallowed",
@@ -45,15 +46,14 @@ class Chart:
 
 def charts(survey: Survey) -> list[Chart]:
     def tally(value: str, condition: str = "1") -> Counter[Any]:
-        query = f"SELECT {value} AS value, count() FROM current_urls WHERE {condition} GROUP BY 1"
+        query = f"SELECT {value} AS value, count() FROM checked_urls WHERE {condition} GROUP BY 1"
         return Counter({key: count for key, count in survey.db.execute(query) if key is not None})
 
-    is_checked = f"verdict NOT IN ('{Verdict.SKIPPED}', '{Verdict.WAITING}')"
     is_page = f"purpose IN ({Purpose.PAGE}, {Purpose.REQUEST}) AND verdict != '{Verdict.REDIRECT}'"
     return [
-        _answers(tally("coalesce(answer, 'Not asked')", is_checked)),
+        _answers(tally("answer")),
         _latency(tally("milliseconds", "typeof(answer) = 'integer'")),
-        _depth(tally("clicks", f"{is_page} AND answer IS NOT NULL")),
+        _depth(tally("clicks", is_page)),
         _over_time(tally("second")),
     ]
 
@@ -87,7 +87,12 @@ def _latency(milliseconds: Counter[int]) -> Chart:
     labels = [f"<{_duration(high, '')}" for _, high in pairwise(_MILLISECOND_EDGES)] + ["more"]
     bars = [Bar(labels[index], bins[index]) for index in range(min(bins), max(bins) + 1)]
     median, tail = (_duration(_quantile(milliseconds, share), " ") for share in (0.5, 0.95))
-    return Chart("Latency", f"median {median}, 95% within {tail}", "columns", bars)
+    return Chart("Latency", f"median {median}, 95% within {tail}", _shape(bars), bars)
+
+
+def _shape(bars: list[Bar]) -> str:
+    """On a phone, more columns would leave no room for their labels."""
+    return "columns" if len(bars) <= _MOST_COLUMNS else "rows"
 
 
 def _quantile(counts: Counter[int], share: float) -> int:
@@ -114,7 +119,7 @@ def _depth(depths: Counter[int]) -> Chart:
         for depth in range(min(deepest, last) + 1)
     ]
     caption = f"clicks from the start, at most {deepest:,}" if bars else ""
-    return Chart("Depth", caption, "columns", bars)
+    return Chart("Depth", caption, _shape(bars), bars)
 
 
 def _over_time(seconds: Counter[int]) -> Chart:

@@ -4,32 +4,44 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
+from enum import IntEnum
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from crawlerproj.audit.links import Links, LinkToCheck, Role, Targets, gather, pack
-from crawlerproj.audit.verdicts import CHECKED, Verdict, verdict_of
+from crawlerproj.audit.stand_ins import MissingPage
+from crawlerproj.audit.verdicts import CHECKED, Verdict, as_attempted, verdict_of
 from crawlerproj.core.capture import Capture
 from crawlerproj.core.failures import FailureKind, kind_of
 from crawlerproj.core.output import printable
-from crawlerproj.core.parser import Reference
+from crawlerproj.core.parser import Reference, reader_of_file
+from crawlerproj.core.reply import Reply
 from crawlerproj.export.duplicates import has_content
 from crawlerproj.frontier.codec import decode_capture, encode_capture
 from crawlerproj.frontier.jobs import outcome_text, route_from
-from crawlerproj.frontier.model import Purpose, Record, Visit
+from crawlerproj.frontier.model import MISSING_PATH, Purpose, Record, Visit
 from crawlerproj.frontier.protocol import JobReader
-from crawlerproj.frontier.rounds import as_attempted, round_of
-from crawlerproj.page.content import may_be_html
+from crawlerproj.frontier.rounds import round_of
+from crawlerproj.page.content import Content
+from crawlerproj.scope.build import BUILD_NOTE, Build
 
 UNCHECKED_LISTED = 10_000
 """For each reason. A site can link to other hosts millions of times."""
 _CACHE_KILOBYTES = 16_000
 _NO_CONTENT = (204, 205)
-_may_be_html = lru_cache(maxsize=256)(may_be_html)
+
+
+class Body(IntEnum):
+    """What a response is read as."""
+
+    PAGE = 0
+    FILE = 1
+    """A style sheet, a script or another that names URLs."""
+    EMBEDDED_PAGE = 2
+    REDIRECT = 3
 
 
 class StoredBody(NamedTuple):
@@ -43,6 +55,7 @@ class StoredBody(NamedTuple):
     original: str
     size: int
     """Of the record that holds the payload, compressed."""
+    kind: int
 
     @property
     def capture(self) -> Capture:
@@ -51,9 +64,15 @@ class StoredBody(NamedTuple):
 
 
 class LinkGraph:
-    def __init__(self, folder: Path, *, is_list: bool) -> None:
+    def __init__(self, folder: Path, reader: JobReader) -> None:
+        self._reader = reader
+        self._notes = notes = reader.notes()
+        self.round = round_of(reader)
         self.file = folder / "urls.sqlite"
-        self.is_list = is_list
+        self.is_list = notes.get("spider") == "urls"
+        build = json.loads(notes.get(BUILD_NOTE, "null"))
+        self.build = build and Build(*build)
+        self.is_folder = bool(build and self.build.folder)
         self.db = sqlite3.connect(self.file)
         self.db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
         # Keys come in no order, so their index must stay in memory to be built quickly.
@@ -61,26 +80,43 @@ class LinkGraph:
         self.db.executescript(files(__package__).joinpath("schema.sql").read_text("utf-8"))
         self.size = 0
         """URLs are numbered from 1 to this."""
-        self.unlisted: Counter[tuple[Verdict, str]] = Counter()
-        """Skipped and waiting URLs past `UNCHECKED_LISTED`, by verdict and outcome."""
+        self.unchecked: Counter[str] = Counter()
+        """The skipped and waiting URLs by outcome. Past `UNCHECKED_LISTED`, they have no number."""
+        self.lost = 0
+        """How many pages the site had, or may have, that this round has not seen."""
+        self.start: Record | None = None
+        self.probe: Record | None = None
+        """Where the redirects end of a site's start URL, and of the URL that cannot exist."""
+        self.start_page: Content | None = None
+        self.missing_page: MissingPage | None = None
         self.body_count = 0
-        """How many pages and style sheets are archived."""
+        """How many pages and files that name URLs are archived."""
         self.unread = 0
         """How many of those are broken or pass a limit."""
         self.first_unread: str | None = None
 
-    def add_records(self, reader: JobReader) -> None:
+    @cached_property
+    def is_empty(self) -> bool:
+        """Whether nothing was fetched. A list whose URLs all answer with errors was checked."""
+        fetched = "typeof(answer) = 'integer'" if self.is_list else "answer BETWEEN 200 AND 299"
+        query = f"SELECT 1 FROM current_urls WHERE {fetched} AND outcome NOT LIKE 'Challenge%'"
+        return self.db.execute(query).fetchone() is None
+
+    def add_records(self) -> None:
         """Once, and first."""
-        insert = "INSERT INTO urls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        self.db.executemany(insert, self._url_rows(reader))
+        self.db.executemany(f"INSERT INTO urls VALUES (?{', ?' * 15})", self._url_rows())
         self.db.execute("CREATE INDEX urls_by_url ON urls (url)")
         self.db.commit()
         self._add_redirect_edges()
         if self.db.execute("SELECT 1 FROM sitemaps").fetchone():
             self._add_sitemap_links()
 
-    def bodies(self) -> Iterator[StoredBody]:
-        query = "SELECT bodies.* FROM bodies CROSS JOIN urls USING (number) ORDER BY bodies.number"
+    def bodies(self, *kinds: Body) -> Iterator[StoredBody]:
+        query = (
+            "SELECT bodies.* FROM bodies CROSS JOIN urls USING (number)"
+            f" WHERE kind IN ({', '.join(map(str, kinds))}) AND verdict != '{Verdict.BROKEN}'"
+            " ORDER BY bodies.number"
+        )
         return map(StoredBody._make, self.db.execute(query))
 
     def add_links(self, links: Iterable[Links]) -> None:
@@ -89,71 +125,90 @@ class LinkGraph:
         self.add_links_to_check(link for each in links for link in each.to_check)
 
     def add_links_to_check(self, links: Iterable[LinkToCheck]) -> None:
-        self.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", links)
+        self.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?)", links)
 
     def close(self) -> None:
         self.db.close()
 
-    def _url_rows(self, reader: JobReader) -> Iterator[tuple[object, ...]]:
+    def _url_rows(self) -> Iterator[tuple[object, ...]]:
         """The rows of `urls`. What belongs in other tables is added on the way."""
-        unchecked: Counter[str] = Counter()
-        for record in as_attempted(reader.records(), round_of(reader)):
+        for stored in self._reader.records():
+            record = as_attempted(stored, self.round)
             verdict, outcome = verdict_of(record), _outcome(record)
+            self.lost += _is_lost(stored, record, verdict)
             if verdict not in CHECKED:
-                unchecked[outcome] += 1
-                if unchecked[outcome] > UNCHECKED_LISTED:
-                    self.unlisted[verdict, outcome] += 1
+                self.unchecked[outcome] += 1
+                if self.unchecked[outcome] > UNCHECKED_LISTED:
                     continue
             self.size += 1
-            if verdict is Verdict.REDIRECT and (loop := self._add_redirect(reader, record)):
+            end, loop = (
+                self._add_redirect(record) if verdict is Verdict.REDIRECT else (record, None)
+            )
+            if loop:
                 verdict, outcome = Verdict.BROKEN, loop
-            yield self._url_row(record, verdict, outcome)
+            if record.link.url.endswith(MISSING_PATH) and not record.link.chain:
+                self.probe = end
+            elif record.link.url == self._notes.get("start") and self._notes["spider"] == "site":
+                self.start = self.start or end
+            yield self._url_row(record, stored.label.partition(":")[0], verdict, outcome)
 
-    def _url_row(self, record: Record, verdict: Verdict, outcome: str) -> tuple[object, ...]:
+    def _url_row(
+        self, record: Record, state: str, verdict: Verdict, outcome: str
+    ) -> tuple[object, ...]:
         link, visit = record.link, record.visit
         url = link.url if link.host else printable(link.url)
         measures: tuple[int | str | None, ...] = (None,) * 5
+        is_html = False
         if visit is not None:
             content = visit.content_hash if has_content(record) else None
             measures = (*_measures(visit), visit.run, content)
-            if verdict is Verdict.WORKING:
+            is_html = visit.is_success and _head(visit.content_type).declares_html
+            if verdict in (Verdict.WORKING, Verdict.REDIRECT) and not link.is_probe:
                 self._add_body(record, visit)
-        is_given = link.referrer is None and not link.chain and not link.is_sitemap
-        if is_given and verdict is not Verdict.WORKING:
+        is_given = not (link.referrer or link.chain or link.is_sitemap or link.is_probe)
+        is_start = is_given and not (link.depth and link.purpose is Purpose.PAGE)
+        if self.is_folder:  # A file that has been deleted is no finding.
+            is_start = url == self.build.base and verdict is Verdict.WORKING
+        if (
+            is_start or (is_given and verdict is Verdict.UNSURE)
+        ) and verdict is not Verdict.WORKING:
             ways = [(printable(entry), "list entry") for entry in link.entries]
             self.add_links_to_check(
                 LinkToCheck(None, place, self.size, url, "", text, Role.GIVEN)
-                for place, text in ways or [(url, "start URL")]
+                for place, text in ways or [(url, "start URL" * is_start)]
             )
         facts = (self.size, link.key, url, int(link.purpose), link.referrer, int(bool(link.chain)))
-        return (*facts, str(verdict), outcome, *measures)
+        return (*facts, int(is_start), state, int(is_html), str(verdict), outcome, *measures)
 
     def _add_body(self, record: Record, visit: Visit) -> None:
         if record.link.is_sitemap:
-            listed = None if visit.listed is None else json.dumps(visit.listed)
-            self.db.execute("INSERT INTO sitemaps VALUES (?, ?)", (self.size, listed))
-        elif (at := visit.capture) and (is_style_sheet(visit.content_type) or may_be_page(record)):
+            if not visit.location:
+                listed = None if visit.listed is None else json.dumps(visit.listed)
+                self.db.execute("INSERT INTO sitemaps VALUES (?, ?)", (self.size, listed))
+        elif (at := visit.capture) and (kind := _kind_of_body(record, visit)) is not None:
             original = encode_capture(at.original) if at.original else ""
             size = (at.original or at).length
-            row = (self.size, at.file, at.offset, at.length, at.url, original, size)
-            self.db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-            self.body_count += 1
+            row = (self.size, at.file, at.offset, at.length, at.url, original, size, int(kind))
+            self.db.execute("INSERT INTO bodies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            self.body_count += kind in (Body.PAGE, Body.FILE)
 
-    def _add_redirect(self, reader: JobReader, record: Record) -> str | None:
-        """Returns the error of a route without end."""
-        route = route_from(reader, record)
-        tried = [replace(stop, visit=stop.attempt) for stop in route.stops]
-        stops, last = tried[1:], tried[-1]
-        verdict, outcome = verdict_of(last), _outcome(last)
-        if route.loop:
-            verdict, outcome = Verdict.BROKEN, route.loop
+    def _add_redirect(self, record: Record) -> tuple[Record, str | None]:
+        """Return where it ends, and the error of a route without end."""
+        route, stops = route_from(self._reader, record), []
+        last, loop = record, route.loop
+        for stop in route.stops[1:]:
+            stops.append(last := as_attempted(stop, self.round))
+            if not (last.visit and last.visit.location):  # The rest is an earlier round's.
+                loop = None
+                break
+        verdict, outcome = (Verdict.BROKEN, loop) if loop else (verdict_of(last), _outcome(last))
         next_key = stops[0].link.key if stops else None
         described = json.dumps([(stop.link.url, _outcome(stop)) for stop in stops])
         self.db.execute(
-            "INSERT INTO redirects VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO redirects VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
             (self.size, next_key, last.link.key, len(stops), verdict.value, outcome, described),
         )
-        return route.loop
+        return last, loop
 
     def _add_redirect_edges(self) -> None:
         hops = "SELECT redirects.number, urls.number FROM redirects JOIN urls ON key = next_key"
@@ -174,11 +229,32 @@ def may_be_page(record: Record) -> bool:
     if visit is None or visit.error or record.link.purpose not in (Purpose.PAGE, Purpose.REQUEST):
         return False
     has_body = 200 <= (visit.status or 0) < 300 and visit.status not in _NO_CONTENT
-    return has_body and _may_be_html(visit.content_type)
+    head = _head(visit.content_type)
+    return has_body and (head.declares_html or not head.media_type)
 
 
-def is_style_sheet(content_type: str | None) -> bool:
-    return (content_type or "").lstrip().lower().startswith("text/css")
+def _kind_of_body(record: Record, visit: Visit) -> Body | None:
+    head = _head(visit.content_type)
+    if visit.location:
+        return Body.REDIRECT
+    if head.declares_html or not reader_of_file(record.link.url, head.media_type):
+        return (
+            Body.PAGE if may_be_page(record) else Body.EMBEDDED_PAGE if head.declares_html else None
+        )
+    return Body.FILE
+
+
+def _is_lost(stored: Record, record: Record, verdict: Verdict) -> bool:
+    if not stored.link.is_page or verdict in (Verdict.WORKING, Verdict.REDIRECT):
+        return False
+    is_gone = record.visit is not None and record.visit.status in (404, 410)
+    has_worked = stored.visit is not None and stored.visit.good_version is not None
+    return verdict is Verdict.WAITING or (has_worked and not is_gone)
+
+
+@lru_cache(maxsize=256)
+def _head(content_type: str | None) -> Reply:
+    return Reply("", 200, [("Content-Type", content_type or "")])
 
 
 def _outcome(record: Record) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from crawlerproj.audit.wording import readable
+from crawlerproj.audit.wording import readable, without_secrets
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.secrecy import HIDDEN
 from crawlerproj.core.text_file import UnreadableFileError, read_lines
 from crawlerproj.core.urls import unwrap
 
@@ -25,12 +26,17 @@ class Ignored:
         """A URL that was pasted in matches itself, though its "?" means something to `re`."""
         if not self._patterns:
             return False
-        spellings = {url, readable(url)}
+        spellings = {url, readable(url), without_secrets(url), readable(without_secrets(url))}
         return any(
-            pattern.search(spelling) or pattern.pattern == spelling
+            pattern.search(spelling) or pattern.pattern == _with_plain_stars(spelling)
             for pattern in self._patterns
             for spelling in spellings
         )
+
+
+def _with_plain_stars(text: str) -> str:
+    """A URL that was pasted from a report may have a hidden value."""
+    return text.replace(HIDDEN, re.escape(HIDDEN))
 
 
 def _read(file: str) -> Iterator[re.Pattern[str]]:
@@ -51,6 +57,6 @@ def _compile(pattern: str, place: str) -> re.Pattern[str]:
     if not pattern:
         raise UsageError(f"{place}: an empty pattern would ignore everything")
     try:
-        return re.compile(pattern)
+        return re.compile(_with_plain_stars(pattern))
     except re.error as error:
         raise UsageError(f"{place}: {pattern} is no regular expression: {error}") from error

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Final, NamedTuple
 
@@ -14,6 +14,7 @@ from crawlerproj.frontier.keys import entry_key, page_key
 _HELD_TARGETS = 2**17
 _REMEMBERED_TARGETS = 2**14
 _SUSPECT = frozenset({Verdict.REDIRECT, Verdict.BROKEN, Verdict.UNSURE})
+_NEVER_PAGES = frozenset({"image", "script", "stylesheet", "font", "icon", "media", "preview"})
 _compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -22,6 +23,11 @@ class Role:
 
     CLICKED: Final = "clicked"
     EMBEDDED: Final = "embedded"
+    """As anything, a page too."""
+    LOADED: Final = "loaded"
+    """As a script, a picture or another file that a page cannot stand for."""
+    PREVIEW: Final = "preview"
+    """The same, but only where the page is shared."""
     CANONICAL: Final = "canonical"
     LISTED: Final = "listed"
     """In a sitemap."""
@@ -41,6 +47,8 @@ class LinkToCheck(NamedTuple):
     fragment: str
     text: str
     role: str
+    line: int | None = None
+    """In a folder's file."""
 
 
 class Edges(NamedTuple):
@@ -58,8 +66,8 @@ class Links(NamedTuple):
     to_check: list[LinkToCheck]
 
 
-Target = tuple[int | None, bool]
-"""A URL's number, and whether a link to it may be a finding."""
+Target = tuple[int | None, bool, bool]
+"""A URL's number, whether any link to it may be a finding, and whether it is HTML."""
 
 
 class Targets(dict[str, Target]):
@@ -69,19 +77,19 @@ class Targets(dict[str, Target]):
         self._db = db
         self._key_of = entry_key if is_list else page_key
         self._remembered = lru_cache(_REMEMBERED_TARGETS)(self._look_up)
-        query = f"SELECT url, key, number, verdict FROM urls ORDER BY number LIMIT {_HELD_TARGETS}"
-        for url, key, number, verdict in db.execute(query):
+        query = "SELECT url, key, number, verdict, is_html FROM urls ORDER BY number LIMIT ?"
+        for url, key, number, verdict, is_html in db.execute(query, (_HELD_TARGETS,)):
             # A sitemap or a redirect's hop may have a link's URL without being its target.
             if key == self._key_of(url):
-                self[url] = number, verdict in _SUSPECT
+                self[url] = number, verdict in _SUSPECT, is_html
 
     def __missing__(self, url: str) -> Target:
         return self._remembered(url)
 
     def _look_up(self, url: str) -> Target:
-        query = "SELECT number, verdict FROM urls WHERE key = ?"
+        query = "SELECT number, verdict, is_html FROM urls WHERE key = ?"
         found = self._db.execute(query, (self._key_of(url),)).fetchone()
-        return (found[0], found[1] in _SUSPECT) if found else (None, False)
+        return (found[0], found[1] in _SUSPECT, found[2]) if found else (None, False, False)
 
 
 def gather(
@@ -90,6 +98,7 @@ def gather(
     references: Iterable[Reference],
     targets: Targets,
     role_of_all: str | None = None,
+    line_of: Callable[[Reference], int] | None = None,
 ) -> Links:
     clicked: set[int] = set()
     needed: set[int] = set()
@@ -100,11 +109,13 @@ def gather(
         text = reference.text
         if reference.url is None:
             if reference.is_malformed:
-                href = reference.href
-                to_check.append(LinkToCheck(source, place, None, href, "", text, Role.MALFORMED))
+                href, line = reference.href, line_of(reference) if line_of else None
+                to_check.append(
+                    LinkToCheck(source, place, None, href, "", text, Role.MALFORMED, line)
+                )
             continue
         url, _, fragment = reference.url.partition("#")
-        target, needs_check = targets[url]
+        target, needs_check, is_html = targets[url]
         kind: str = reference.kind
         role = role_of_all or (
             _role(reference) if reference.rel or kind != "link" else Role.CLICKED
@@ -116,11 +127,13 @@ def gather(
         else:
             if target:
                 needed.add(target)
-            is_insecure = role == Role.EMBEDDED and is_secure and url.startswith("http:")
-            needs_check = needs_check or is_insecure or role == Role.LISTED
+            is_insecure = reference.is_asset and is_secure and url.startswith("http:")
+            is_no_file = is_html and kind in _NEVER_PAGES
+            needs_check = needs_check or is_insecure or is_no_file or role == Role.LISTED
             kind = _KIND_OF_ROLE.get(role, kind)
         if needs_check:
-            to_check.append(LinkToCheck(source, place, target, url, fragment, text, role))
+            line = line_of(reference) if line_of else None
+            to_check.append(LinkToCheck(source, place, target, url, fragment, text, role, line))
         shown += (target or url, text, f"{kind}#{fragment}" if fragment else kind)
     clicked.discard(source)
     needed.discard(source)
@@ -131,6 +144,8 @@ _KIND_OF_ROLE = {Role.CANONICAL: "canonical", Role.LISTED: "sitemap"}
 
 
 def _role(reference: Reference) -> str:
+    if reference.kind in _NEVER_PAGES:
+        return Role.PREVIEW if reference.kind == "preview" else Role.LOADED
     if reference.is_asset:
         return Role.EMBEDDED
     is_canonical = reference.rel and "canonical" in reference.rel.split()

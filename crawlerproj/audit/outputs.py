@@ -8,6 +8,7 @@ from typing import NamedTuple
 from crawlerproj.audit.formats import as_csv, as_json, as_junit
 from crawlerproj.audit.page import as_html
 from crawlerproj.audit.survey import Survey
+from crawlerproj.audit.wording import without_secrets
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.export.file import replacing
 
@@ -43,7 +44,8 @@ def opened(files: Sequence[ReportFile]) -> Iterator[Callable[[Survey], None]]:
         def write(survey: Survey) -> None:
             for file, stream in zip(files, streams, strict=True):
                 try:
-                    stream.writelines(text.encode() for text in _FORMATS[file.format](survey))
+                    pieces = _FORMATS[file.format](survey)
+                    stream.writelines(without_secrets(text).encode() for text in pieces)
                     stream.flush()
                 except BrokenPipeError:
                     raise

@@ -19,7 +19,14 @@ from crawlerproj.audit.charts import charts, span_text
 from crawlerproj.audit.findings import Severity
 from crawlerproj.audit.survey import Survey
 from crawlerproj.audit.tables import MOST_ROWS, tables
-from crawlerproj.audit.wording import PUNYCODE_LABEL, counted, readable, unicode_label
+from crawlerproj.audit.wording import (
+    PUNYCODE_LABEL,
+    counted,
+    readable,
+    unicode_label,
+    without_secrets,
+)
+from crawlerproj.core.canonical import NOISE
 from crawlerproj.core.output import printable
 from crawlerproj.core.result import timestamp
 from crawlerproj.status.job import moment_text
@@ -42,7 +49,7 @@ def as_html(survey: Survey) -> Iterator[str]:
         moment=moment_text,
     )
     script = "".join(map(_asset, _SCRIPTS))
-    first, last = survey.db.execute("SELECT min(second), max(second) FROM current_urls").fetchone()
+    first, last = survey.db.execute("SELECT min(second), max(second) FROM checked_urls").fetchone()
     return environment.from_string(_asset("report.html")).generate(
         survey=survey,
         errors=survey.findings.count(Severity.ERROR),
@@ -54,6 +61,7 @@ def as_html(survey: Survey) -> Iterator[str]:
         charts=charts(survey),
         tables=tables(survey),
         most_rows=MOST_ROWS,
+        noise=NOISE.pattern,
         data=_Data(survey),
         style=_asset("report.css"),
         script=script,
@@ -83,13 +91,8 @@ class _Data:
 
     def url_numbers(self) -> Iterator[str]:
         """By these the graph names the rows of the table `urls`."""
-        rows = self._db.execute("SELECT number FROM current_urls ORDER BY number")
+        rows = self._db.execute("SELECT number FROM urls ORDER BY number")
         return self.array(number for (number,) in rows)
-
-    def sitemaps(self) -> Iterator[str]:
-        return self.array(
-            self._db.execute("SELECT number, url FROM sitemaps JOIN urls USING (number)")
-        )
 
     def graph(self) -> Iterator[str]:
         """Lines of `Edges.shown`, compressed, which the script opens only to look up a URL."""
@@ -102,9 +105,8 @@ class _Data:
                     break
             if not lines:
                 return
-            yield base64.b64encode(
-                zlib.compress(self._noted("\n".join(lines)).encode(), 1)
-            ).decode()
+            text = without_secrets(self._noted("\n".join(lines)))
+            yield base64.b64encode(zlib.compress(text.encode(), 1)).decode()
 
     def host_labels(self) -> Iterator[str]:
         """Last. A browser cannot turn Punycode into letters, so the page brings those it needs."""

@@ -11,7 +11,9 @@ from crawlerproj.audit.verdicts import Verdict
 from crawlerproj.audit.wording import counted
 from crawlerproj.frontier.model import Purpose
 
-_PAGES = "current_urls JOIN pages USING (number)"
+_PAGES = (
+    f"(SELECT * FROM current_urls WHERE verdict = '{Verdict.WORKING}') JOIN pages USING (number)"
+)
 # A page that only forwards, or that search engines must leave out, competes with no other.
 _COMPETES = "is_forwarding IS NOT 1 AND is_noindex IS NOT 1"
 _IN_SITEMAPS = f"""
@@ -19,9 +21,10 @@ _IN_SITEMAPS = f"""
     WHERE role = '{Role.LISTED}'
 """
 _COPIES = f"""
-    SELECT DISTINCT coalesce(other, content) AS trait, coalesce(canonical, url), url, content
+    SELECT DISTINCT coalesce(other, content) AS trait, coalesce(canonical, url), url, translations, content
     FROM current_urls LEFT JOIN pages USING (number) LEFT JOIN resembles USING (content)
-    WHERE purpose = {Purpose.PAGE} AND {_COMPETES} AND content IN (
+    WHERE purpose = {Purpose.PAGE} AND verdict = '{Verdict.WORKING}'
+    AND {_COMPETES} AND content IN (
         SELECT content FROM urls GROUP BY content HAVING count() > 1
         UNION SELECT content FROM resembles UNION SELECT other FROM resembles
     )
@@ -38,31 +41,44 @@ def missing_texts(db: sqlite3.Connection) -> Iterator[Finding]:
 def repeated_texts(db: sqlite3.Connection) -> Iterator[Finding]:
     for name in ("title", "description"):
         query = (
-            f"SELECT DISTINCT {name} AS trait, coalesce(canonical, url), url FROM {_PAGES}"
+            f"SELECT DISTINCT {name} AS trait, coalesce(canonical, url), url, translations"
+            f" FROM {_PAGES}"
             f" WHERE {_COMPETES} AND {name} IN"
             f" (SELECT {name} FROM pages WHERE {name} != '' GROUP BY 1 HAVING count() > 1)"
         )
         for group in _rivals(db, query):
             others = counted(len(group) - 1, "other page")
-            for text, _, url in group:
+            for text, _, url, _ in group:
                 detail = f"“{text}” is also the {name} of {others}"
                 yield Finding(f"repeated-{name}", Severity.WARNING, url, detail)
 
 
 def duplicates(db: sqlite3.Connection) -> Iterator[Finding]:
-    for (_, _, first, first_content), *copies in _rivals(db, _COPIES):
-        for _, _, url, content in copies:
+    for (_, _, first, _, first_content), *copies in _rivals(db, _COPIES):
+        for _, _, url, _, content in copies:
             likeness = "identical" if content == first_content else "nearly identical"
             yield Finding("duplicate", Severity.WARNING, url, f"{likeness} to {first}")
 
 
-def noindex_in_sitemaps(db: sqlite3.Connection) -> Iterator[Finding]:
-    return _listed(db, "is_noindex", "noindex", "in the sitemap, but marked noindex")
+def noindex(db: sqlite3.Connection, start: str | None) -> Iterator[Finding]:
+    """A site, which has a `start`, gets one warning if it is all marked so, as a preview may be."""
+    query = f"SELECT min(is_noindex) FROM {_PAGES} WHERE NOT is_forwarding"
+    if start and db.execute(query).fetchone()[0]:
+        yield Finding("noindex", Severity.WARNING, start, "every page is marked noindex")
+    else:
+        yield from _listed(db, "is_noindex", "noindex", "in the sitemap, but marked noindex")
 
 
 def orphans(db: sqlite3.Connection) -> Iterator[Finding]:
-    condition = "NOT is_linked AND clicks IS NULL"
-    return _listed(db, condition, "orphan", "in the sitemap, but no page links to it")
+    unread = (
+        "SELECT 1 FROM current_urls WHERE purpose = ? AND verdict IN (?, ?)"
+        " AND coalesce(answer, 0) NOT IN (404, 410) AND outcome NOT LIKE 'soft 404%'"
+    )
+    is_unsure = db.execute(unread, (Purpose.PAGE, Verdict.BROKEN, Verdict.UNSURE)).fetchone()
+    detail = f"in the sitemap, but no page{' that could be read' * bool(is_unsure)} links to it"
+    for finding in _listed(db, "NOT is_linked AND clicks IS NULL", "orphan", detail):
+        finding.severity = Severity.UNSURE if is_unsure else Severity.WARNING
+        yield finding
 
 
 def unread_sitemaps(db: sqlite3.Connection) -> Iterator[Finding]:
@@ -83,14 +99,18 @@ def _listed(db: sqlite3.Connection, condition: str, kind: str, detail: str) -> I
 
 
 def _rivals(db: sqlite3.Connection, query: str) -> Iterator[list[tuple[str, ...]]]:
-    """Groups of pages with one `trait`, shortest URL first. A row begins trait, canonical, URL.
+    """Yield groups of pages with one `trait`, shortest URL first.
 
-    Pages that name one canonical URL have said that they are one page, and count as one.
+    A row begins trait, canonical, URL, translations. Pages that name one canonical URL, or each
+    other as translations, have said that they are one page, and count as one.
     """
     rows = db.execute(f"{query} ORDER BY trait, length(url), url")
     for _, members in groupby(rows, itemgetter(0)):
-        by_canonical: dict[str, tuple[str, ...]] = {}
+        rivals, seen = [], set[str]()
         for member in members:
-            by_canonical.setdefault(member[1], member)
-        if len(by_canonical) > 1:
-            yield list(by_canonical.values())
+            names = {member[1], member[3] or member[1]}
+            if seen.isdisjoint(names):
+                rivals.append(member)
+            seen |= names
+        if len(rivals) > 1:
+            yield rivals

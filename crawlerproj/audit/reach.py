@@ -15,12 +15,11 @@ from crawlerproj.frontier.model import Purpose
 
 _UNREACHED, _NO_CLICKS = -2, -1
 
-_STARTS = f"""
-    SELECT number FROM urls WHERE referrer IS NULL AND NOT is_hop AND purpose != {Purpose.SITEMAP}
-"""
-# A sitemap counts whoever named it, and so does a URL whose referrer the job has no record of.
+_STARTS = "SELECT number FROM urls WHERE is_start"
+# A sitemap counts whoever named it. So do a folder's pages, and a URL whose referrer is unknown.
 _OTHER_ROOTS = f"""
     SELECT number FROM urls AS target WHERE purpose = {Purpose.SITEMAP}
+    OR :is_folder AND purpose = {Purpose.PAGE} AND verdict = '{Verdict.WORKING}'
     OR referrer IS NOT NULL AND NOT EXISTS (SELECT 1 FROM urls WHERE url = target.referrer)
 """
 # A referrer is to be believed unless the job has fetched it again since, and knows better now.
@@ -35,7 +34,8 @@ _BELIEVABLE_REFERRERS = f"""
             (SELECT 1 FROM sitemaps WHERE number = source.number AND listed IS NOT NULL)
         WHEN source.number IS NULL THEN 1
         WHEN is_reached(target.number) THEN 0
-        WHEN source.run = 1 OR target.purpose = {Purpose.REQUEST} THEN 1
+        WHEN target.purpose = {Purpose.REQUEST} THEN 1
+        WHEN source.run = 1 THEN source.verdict != '{Verdict.BROKEN}'
         ELSE source.verdict NOT IN ('{Verdict.BROKEN}', '{Verdict.REDIRECT}')
             AND NOT EXISTS (SELECT 1 FROM edges WHERE source = source.number)
     END
@@ -72,7 +72,8 @@ class _Walk:
         for source, target in self._db.execute(hops):
             self._redirect[source] = target
         self._queue: deque[int] = deque()
-        self._later: set[int] = {number for (number,) in self._db.execute(_OTHER_ROOTS)}
+        roots = self._db.execute(_OTHER_ROOTS, {"is_folder": graph.is_folder})
+        self._later: set[int] = {number for (number,) in roots}
 
         self._arrive((number for (number,) in self._db.execute(_STARTS)), 0)
         self._spread()

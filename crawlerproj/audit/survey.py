@@ -4,22 +4,24 @@ import json
 import secrets
 import sqlite3
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from crawlerproj.archive.bodies import Bodies
 from crawlerproj.archive.s3 import FROM_ENVIRONMENT, S3Options
 from crawlerproj.audit import link_checks, page_checks
 from crawlerproj.audit.archived import read_archive
-from crawlerproj.audit.findings import Finding, Findings, Severity
+from crawlerproj.audit.coverage import Coverage
+from crawlerproj.audit.findings import Finding, Findings, Severity, Source
 from crawlerproj.audit.graph import LinkGraph, may_be_page
 from crawlerproj.audit.history import History
 from crawlerproj.audit.ignoring import Ignored
 from crawlerproj.audit.reach import find_reached
-from crawlerproj.audit.verdicts import CHECKED, Verdict
 from crawlerproj.audit.wording import counted
 from crawlerproj.core.errors import CrawlerError, describe
 from crawlerproj.core.helpers.mapping import usable_cores
@@ -29,6 +31,9 @@ from crawlerproj.core.urls import redact
 from crawlerproj.frontier.jobs import json_rows
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.frontier.protocol import JobReader
+from crawlerproj.status.job import job_counts
+
+_FEW = 5
 
 
 @dataclass(frozen=True)
@@ -44,17 +49,20 @@ class SurveyOptions:
 @contextmanager
 def survey_job(reader: JobReader, job: str, options: SurveyOptions) -> Iterator["Survey"]:
     """The survey lies in temporary files, so that memory does not grow with the links."""
-    is_list = reader.notes().get("spider") == "urls"
     folder = Path(tempfile.gettempdir(), f"crawlerproj-report-{secrets.token_hex(8)}").resolve()
     try:
         with scratch(folder):
             folder.mkdir(mode=0o700)
-            with closing(LinkGraph(folder, is_list=is_list)) as graph:
+            with closing(LinkGraph(folder, reader)) as graph:
                 survey = Survey(reader, job, graph, options)
                 survey.read()
                 yield survey
     except sqlite3.Error as error:
         raise CrawlerError(f"cannot use a temporary file (see TMPDIR): {error}") from error
+
+
+def _first_few(texts: list[str], joint: str) -> str:
+    return joint.join(texts[:_FEW] + ["…"] * (len(texts) > _FEW))
 
 
 class Survey:
@@ -73,17 +81,37 @@ class Survey:
         """A list's note ends with its digest, in brackets."""
         self.is_running = bool(reader.workers())
         self.findings = Findings(graph.db, options.is_ignored, options.ignored_kinds)
-        self.history = History(reader, self.findings)
-        self.verdicts: Counter[Verdict] = Counter()
-        """Of the URLs that the site still leads to."""
+        self.history = History(reader, self.findings, graph)
+        self.counts, _, self.skips = job_counts(reader)
+        """As `status` gives them."""
         self.archive_gap: str | None = None
         """Why the archive was not read to its end."""
-        self.is_empty = False
-        """Nothing was fetched, so a lack of findings says nothing."""
 
     @property
     def checked(self) -> int:
-        return sum(self.verdicts[verdict] for verdict in CHECKED)
+        """How many URLs have succeeded or failed in this round."""
+        return int(self.db.execute("SELECT count() FROM checked_urls").fetchone()[0])
+
+    @property
+    def gaps(self) -> list[Finding]:
+        """The findings about the job itself, which come before all else."""
+        return list(self.findings.select(kind="job"))
+
+    def file_of(self, url: str) -> str | None:
+        """Return the file that holds a page, in the audit of a folder."""
+        build = self.graph.build
+        if not (build and build.is_in_folder(url)):
+            return None
+        return printable(str(Path(build.folder or "", build.name_of(url))))
+
+    def pages_with(self, links: Iterable[Source]) -> Iterator[tuple[str, str, int, str]]:
+        """Yield each page once, with its links' texts, their number, and their file and lines."""
+        for url, group in groupby(links, attrgetter("url")):
+            sources = list(group)
+            texts = list(dict.fromkeys(each.text for each in sources if each.text))
+            lines = list(dict.fromkeys(str(each.line) for each in sources if each.line))
+            where = filter(None, [self.file_of(url), _first_few(lines, ", ")])
+            yield url, _first_few(texts, " · "), len(sources), ":".join(where)
 
     @property
     def failures(self) -> int:
@@ -102,55 +130,38 @@ class Survey:
                 f"The links of {counted(self.graph.unread, 'file')} could not be read, "
                 f"and may be unchecked. The first is {printable(first)}."
             )
-        if waiting := self.verdicts[Verdict.WAITING]:
-            lines.append(f"The job is not finished: {counted(waiting, 'URL')} not checked yet.")
         return lines
 
     def read(self) -> None:
-        self.graph.add_records(self._reader)
+        self.graph.add_records()
         self._read_archive()
         find_reached(self.graph)
-        counts = "SELECT verdict, count() FROM current_urls GROUP BY verdict"
-        self.verdicts.update({Verdict(name): count for name, count in self.db.execute(counts)})
-        for (verdict, _), count in self.graph.unlisted.items():
-            self.verdicts[verdict] += count
+        self.findings.add(Coverage(self._reader, self.graph, self.start).findings())
         for check in self._checks():
             self.findings.add(check(self.db))
-        self._check_not_empty()
-        self.history.compare(self.db.execute("SELECT max(run) FROM urls").fetchone()[0] or 0)
+        self.history.compare()
 
     def _checks(self) -> Iterator[Callable[[sqlite3.Connection], Iterator[Finding]]]:
+        graph = self.graph
         yield link_checks.broken_targets
-        yield link_checks.redirect_chains
         yield page_checks.missing_texts
         yield page_checks.repeated_texts
         yield page_checks.duplicates
         yield page_checks.unread_sitemaps
-        yield page_checks.noindex_in_sitemaps
+        yield partial(page_checks.noindex, start=self.start if graph.start else None)
+        # A folder's redirects are ours, and say nothing about the host that will serve it.
+        if not graph.is_folder:
+            yield link_checks.redirect_chains
         # A list asks whether its URLs work. What is in those pages is their owners' affair.
-        if self.graph.is_list:
+        if graph.is_list:
             return
         yield link_checks.missing_anchors
         yield link_checks.malformed_hrefs
-        yield link_checks.bad_canonicals
+        yield partial(link_checks.bad_canonicals, redirects_count=not graph.is_folder)
         yield link_checks.insecure_assets
-        if self._has_read_every_page():
+        # A page that was left out may hold the link that a seeming orphan lacks.
+        if not (self.archive_gap or self.gaps):
             yield page_checks.orphans
-
-    def _has_read_every_page(self) -> bool:
-        """If not, a page that was left out may hold the link that a seeming orphan lacks."""
-        too_deep = "SELECT 1 FROM current_urls WHERE outcome LIKE 'Skipped: %depth%'"
-        is_cut_short = self.verdicts[Verdict.WAITING] or self.db.execute(too_deep).fetchone()
-        return not (self.archive_gap or is_cut_short)
-
-    def _check_not_empty(self) -> None:
-        """A list whose URLs all answer with errors was still checked. A crawl needs a page."""
-        fetched = "typeof(answer) = 'integer'" if self.graph.is_list else "verdict = 'working'"
-        query = f"SELECT 1 FROM current_urls WHERE {fetched}"
-        self.is_empty = self.db.execute(query).fetchone() is None
-        if self.is_empty and not self.findings.count(Severity.ERROR):
-            nothing = Finding("job", Severity.ERROR, printable(self.start), "nothing was fetched")
-            self.findings.add([nothing], ignorable=False)
 
     def _read_archive(self) -> None:
         with closing(Bodies(self._reader, self._job, self._options.s3)) as bodies:
@@ -158,7 +169,8 @@ class Survey:
                 self.archive_gap = "This job has no archive"
             else:
                 try:
-                    read_archive(self.graph, bodies, self._options.processes)
+                    rendered = "render" in self.notes.get("extras", "").split()
+                    read_archive(self.graph, bodies, self._options.processes, was_rendered=rendered)
                 except CrawlerError as error:
                     self.archive_gap = f"The archive could not be read ({describe(error)})"
         if self.archive_gap:

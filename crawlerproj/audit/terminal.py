@@ -5,7 +5,7 @@ from itertools import islice
 
 from crawlerproj.audit.findings import Placed, Severity
 from crawlerproj.audit.survey import Survey
-from crawlerproj.audit.wording import counted, readable
+from crawlerproj.audit.wording import counted, readable, without_secrets
 from crawlerproj.core.output import printable
 
 MOST_LINES = 1000
@@ -24,11 +24,13 @@ def finding_lines(survey: Survey) -> Iterator[str]:
     }
     placed = survey.findings.by_page(lambda *sort: sort not in many, _PAGES_PER_FINDING)
     page = None
+    if gaps := _gap_lines(survey):
+        yield from (*gaps, "")
     for each in islice(placed, MOST_LINES):
         if each.page != page:
             yield from ("", _shown(each.page)) if page is not None else (_shown(each.page),)
             page = each.page
-        yield _line(each)
+        yield _line(each, survey.file_of(each.page))
     if page is not None:
         yield ""
     if next(placed, None):
@@ -41,13 +43,14 @@ def finding_lines(survey: Survey) -> Iterator[str]:
 
 
 def closing_lines(survey: Survey) -> list[str]:
+    """The job's own findings are said again here, since the end of a long log is what is read."""
     findings, history = survey.findings, survey.history
-    lines = survey.caveats
-    if survey.is_empty:
-        lines.append("Nothing was fetched, so nothing is known about the site.")
+    lines = _gap_lines(survey) + survey.caveats
     if history.previous_time:
+        unreached = f", {history.unreached_count:,} not reached" * bool(history.unreached_count)
         lines.append(
-            f"Since the previous audit: {history.new_count:,} new, {history.mended_count:,} mended"
+            f"Since the previous audit: {history.new_count:,} new, "
+            f"{history.mended_count:,} mended{unreached}"
         )
     counts = [
         counted(findings.count(Severity.ERROR), "error"),
@@ -57,11 +60,17 @@ def closing_lines(survey: Survey) -> list[str]:
     if findings.ignored:
         counts.append(f"{findings.ignored:,} ignored")
     lines.append(f"{counted(survey.checked, 'URL')} checked: {', '.join(counts)}")
-    return list(map(printable, lines))
+    return list(map(_safe, lines))
 
 
-def _line(finding: Placed) -> str:
+def _gap_lines(survey: Survey) -> list[str]:
+    return [_safe(f"{each.severity}  job  {each.url}  {each.detail}") for each in survey.gaps]
+
+
+def _line(finding: Placed, file: str | None) -> str:
     parts = [f"  {finding.severity:<7}"]
+    if file:
+        parts.append(f"{file}:{finding.line}" if finding.line else file)
     if finding.url != finding.page:
         parts.append(_shown(finding.url))
     parts.append(finding.detail)
@@ -69,8 +78,12 @@ def _line(finding: Placed) -> str:
         parts.append(f"“{text[:_LONGEST_QUOTE]}{'…' * (len(text) > _LONGEST_QUOTE)}”")
     if finding.other_pages:
         parts.append(f"(also on {counted(finding.other_pages, 'other page')})")
-    return printable("  ".join(parts))
+    return _safe("  ".join(parts))
 
 
 def _shown(url: str) -> str:
-    return printable(readable(url))
+    return _safe(readable(url))
+
+
+def _safe(text: str) -> str:
+    return printable(without_secrets(text))

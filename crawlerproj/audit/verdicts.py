@@ -1,10 +1,13 @@
 """What a record means to someone who looks after the site."""
 
+from dataclasses import replace
 from enum import StrEnum
 
 from crawlerproj.core.failures import FailureKind, kind_of
-from crawlerproj.frontier.model import Purpose, Record
+from crawlerproj.frontier.model import Purpose, Record, State
+from crawlerproj.frontier.rounds import Round
 
+NOT_IN_ROUND = "not fetched in this round"
 TURNED_AWAY = (401, 403, 429, 999)
 # By text, not status: a URL whose robots.txt was answered this way has the text alone.
 _TURNED_AWAY_ERRORS = tuple(f"{FailureKind.HTTP} {status}" for status in TURNED_AWAY)
@@ -32,6 +35,18 @@ class Verdict(StrEnum):
 
 
 CHECKED = (Verdict.WORKING, Verdict.REDIRECT, Verdict.BROKEN, Verdict.UNSURE)
+
+
+def as_attempted(record: Record, current: Round) -> Record:
+    """Return the record with this round's attempt, if it has one, and with no earlier visit."""
+    attempt = record.attempt
+    if attempt is None or current.holds(record.visit):
+        return replace(record, visit=attempt)
+    if record.state is State.WAITING:
+        return replace(record, visit=None)
+    if attempt.fetched_at < current.stale_before:
+        return replace(record, visit=None, skip_reason=record.skip_reason or NOT_IN_ROUND)
+    return replace(record, visit=attempt)
 
 
 def verdict_of(record: Record) -> Verdict:

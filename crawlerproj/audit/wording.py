@@ -2,11 +2,23 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import unquote
+
+from crawlerproj.core.secrecy import HIDDEN, is_secret_name
 
 PUNYCODE_LABEL = re.compile(r"(?<=[/.])xn--[a-z0-9-]{1,59}")
 _ESCAPED_NON_ASCII = re.compile(r"(?:%[89a-f][0-9a-f])+", re.IGNORECASE)
 _HOST = re.compile(r"https?://[^/?#]*")
+_PARAMETER = re.compile(r"""([?&;#][\w%\[\].-]{1,80}+)=[^\s&;#,)"'”\\<>]++""")
+_is_secret_name = lru_cache(maxsize=1024)(is_secret_name)
+
+
+def without_secrets(text: str) -> str:
+    """Hide the values of parameters such as `?token=`, in plain text or in any report's format."""
+    return _PARAMETER.sub(
+        lambda found: f"{found[1]}={HIDDEN}" if _is_secret_name(found[1]) else found[0], text
+    )
 
 
 def counted(count: int, noun: str) -> str:

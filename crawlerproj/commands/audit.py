@@ -1,6 +1,7 @@
-"""`crawlerproj audit URL`: crawl a site with all that its pages name, and report."""
+"""`crawlerproj audit URL|FOLDER`: crawl a site with all that its pages name, and report."""
 
 import argparse
+import re
 import sys
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
@@ -22,12 +23,18 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 30
 """A build should not wait a quarter of an hour for a site that is down."""
+_FOLDER = re.compile(r"[./~][^:]*|(?!localhost)[^.:/]+(?:/[^:]*)?")
+"""What is meant as a path, since it begins with no host's name."""
 _HELP = """Crawl a site with its sitemaps, assets and outside links, and list all that is
 broken. The exit code is 1 if anything is. Given a job that has ended, it checks
 everything again, and says what is new and what was mended.
 
-Example:
+A FOLDER is a site's build, and needs no server. --base is the address that it, or
+the preview server at URL, will have.
 
+Examples:
+
+  crawlerproj audit site/ --base https://docs.example.com/v2/
   crawlerproj audit https://example.com/ -O report.html --job audit
 """
 
@@ -36,7 +43,7 @@ class Command(crawl.Command):
     requires_project = False
 
     def syntax(self) -> str:
-        return "URL [options]"
+        return "URL | FOLDER [--base URL] [options]"
 
     def short_desc(self) -> str:
         return "Find a site's broken links, images and anchors"
@@ -68,17 +75,25 @@ class Command(crawl.Command):
                 self.settings.set("OUTAGE_PATIENCE", _PATIENCE_SECONDS, "spider")
             self.settings.set("RECRAWL_AFTER", 0, "spider")
             with redirect_stdout(sys.stderr):  # The crawl's summary is no finding.
-                self.run_spider(SiteSpider, opts.spargs | {"_heeds_changefreq": False})
+                self.run_spider(SiteSpider, opts.spargs | {"_audits": True})
             # After a start URL that failed, CI still wants its files.
             if self.job and self.exitcode in (0, 1):
                 exit_on_signals()
                 self._report(self.job, files, options)
 
     def _choose_arguments(self, args: list[str], opts: argparse.Namespace) -> None:
-        if args:
+        if len(args) == 1 and Path(args[0]).is_dir():
+            if Path(args[0], "job.sqlite").exists():
+                raise UsageError(f"{args[0]} is a job: use report, or give it as --job")
+            if not args[0] or "start_url" in opts.spargs:
+                raise UsageError("give either the folder or the URL of the site to audit")
+            opts.spargs["_folder"] = args[0]
+        elif len(args) == 1 and _FOLDER.fullmatch(args[0]):
+            raise UsageError(f"there is no folder {args[0]}: build the site first, or give its URL")
+        elif args:
             self.take_start_url(args, opts)
         elif "start_url" not in opts.spargs:
-            raise UsageError("give the URL of the site to audit")
+            raise UsageError("give the folder or the URL of the site to audit")
         if opts.no_outside:
             if opts.outside:
                 raise UsageError("--no-outside conflicts with --outside: give one of them")
@@ -97,7 +112,7 @@ class Command(crawl.Command):
             write(survey)
             lines = [*finding_lines(survey), *last_lines(survey, files)]
             # An audit that broke off would make the next one's findings all seem new.
-            is_whole = not (self.exitcode or reader.counts().get("waiting"))
+            is_whole = not (self.exitcode or survey.counts["waiting"] or survey.graph.is_empty)
             history = survey.history.to_store() if is_whole else None
         print(file=sys.stderr)
         out = sys.stderr if any(file.name == "-" for file in files) else sys.stdout
@@ -108,7 +123,7 @@ class Command(crawl.Command):
         if history:
             with closing(control_job(job)) as control:
                 control.set_values(history)
-        self.exitcode = int(bool(self.exitcode or survey.is_empty or survey.failures))
+        self.exitcode = int(bool(self.exitcode or survey.failures))
 
 
 def _check_writable(files: "list[ReportFile]") -> None:

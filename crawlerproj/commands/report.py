@@ -51,9 +51,10 @@ class Command(JobCommand):
                 print(f"Reading {pages:,} pages. This can take a while.", file=sys.stderr)
             with opened(files) as write, survey_job(reader, job, options) as survey:
                 write(survey)
+                is_empty = survey.graph.is_empty
                 lines = [*(finding_lines(survey) if judges else ()), *last_lines(survey, files)]
         print(*lines, sep="\n", file=sys.stderr)
-        self.exitcode = int(survey.is_empty or (judges and survey.failures > 0))
+        self.exitcode = int(is_empty or (judges and survey.failures > 0))
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:

@@ -57,3 +57,6 @@ def _normalize_escapes(text: str) -> str:
     if "%" not in text or _STRAY_PERCENT.search(text):
         return text
     return _ESCAPE.sub(lambda found: _UNRESERVED.get(escape := found[0].upper(), escape), text)
+
+
+NOISE = _NOISE

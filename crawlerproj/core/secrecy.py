@@ -13,7 +13,7 @@ HIDDEN = "***"
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORDS = re.compile(
-    r"\b(\w*(passw(or)?d|secret|token|apikey|accesskey|sessid)|passwords|secrets|pass(phrase|code)?"
+    r"\b(\w*(passw(or)?d|secret|token|apikey|accesskey|sessid|nonce|[cx]srf)|passwords|secrets|pass(phrase|code)?"
     r"|pwd?|o?auth|authorization|bearer|jwt|otp|cookies?|cred(ential)?s?|sig(nature)?|dsn|webhook"
     r"|session ?id|api keys|(?<!sort )(?<!cache )(?<!primary )(?<!unique )key|headers?$)\b"
 )

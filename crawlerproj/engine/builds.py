@@ -43,7 +43,9 @@ class FolderTransport(Transport):
         if (file := self._build.file_of(url)) is None:
             return Reply(url, 404, [])
         media_type, packing = self._types.guess_type(f"/{file}", strict=False)
-        reply = Reply(url, 200, [("Content-Type", media_type)] if media_type and not packing else [])
+        reply = Reply(
+            url, 200, [("Content-Type", media_type)] if media_type and not packing else []
+        )
         own_url = self._build.url_of(file)
         _, mark, query = url.partition("?")
         kept_query = mark + query if self._keeps_queries else ""
@@ -69,7 +71,9 @@ class PreviewTransport(Transport):
     async def exchange(self, request: Request, turn: Turn) -> tuple[Response, Reply]:
         url, build = url_of(request), self._build
         if build.path_of(url) is not None and not url.startswith(build.base):
-            reply = Reply(url, 301, [("Location", build.base + (build.path_of(url) or "").lstrip("/"))])
+            reply = Reply(
+                url, 301, [("Location", build.base + (build.path_of(url) or "").lstrip("/"))]
+            )
         else:
             _, reply = await self._network.exchange(request.replace(url=self._address), turn)
             reply.url = url

@@ -19,9 +19,14 @@ from crawlerproj.core.failures import FailureKind, FetchError
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import timestamp
 from crawlerproj.engine.builds import FolderTransport, PreviewTransport
-from crawlerproj.job.spec import JobSpec
 from crawlerproj.engine.draft import open_draft
-from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of, sent_headers, url_of
+from crawlerproj.engine.messages import (
+    NEVER_CONNECTED,
+    fetch_error_of,
+    host_of,
+    sent_headers,
+    url_of,
+)
 from crawlerproj.engine.meta import ADDRESS, DURATION, GUARDED, NOT_ARCHIVED
 from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
@@ -29,6 +34,7 @@ from crawlerproj.http.access import Access
 from crawlerproj.http.dialer import Dialer
 from crawlerproj.http.resolver import LookupFailedError
 from crawlerproj.job.committer import Committer, size_of
+from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.stopper import Stopper
 from crawlerproj.options import Options
 from crawlerproj.politeness.clock import HostClocks, MadeWayError, NotNowError, Turn

@@ -1,12 +1,11 @@
 """A job's rounds. A round is one pass over the site, in as many runs as it takes."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from crawlerproj.frontier.model import Record, State, Visit
+from crawlerproj.frontier.model import Visit
 from crawlerproj.frontier.protocol import JobReader
 
 ROUND_NOTE = "round"
@@ -48,16 +47,6 @@ def round_of(reader: JobReader) -> Round:
         stored: dict[str, Any] = json.loads(notes[ROUND_NOTE])
         return Round(state=RoundState(stored.pop("state")), **stored)
     return _round_of_older_format(reader, notes)
-
-
-def as_attempted(records: Iterator[Record], current: Round) -> Iterator[Record]:
-    """Yield the records with their latest attempts in place of the good versions that were kept.
-
-    One that waits for its turn in this round has none.
-    """
-    for record in records:
-        is_pending = record.state is State.WAITING and not current.holds(record.visit)
-        yield replace(record, visit=None if is_pending else record.attempt)
 
 
 def _round_of_older_format(reader: JobReader, notes: dict[str, str]) -> Round:

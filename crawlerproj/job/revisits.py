@@ -74,7 +74,11 @@ class Revisits:
         # First, so that a kill in the midst of queueing leaves a round that is carried on.
         await frontier.set_notes(
             replace(
-                current, state=RoundState.UNFINISHED, failure=None, limit=None, stale_before=self._stale_before
+                current,
+                state=RoundState.UNFINISHED,
+                failure=None,
+                limit=None,
+                stale_before=self._stale_before,
             ).to_notes()
             | self._arguments.notes
         )

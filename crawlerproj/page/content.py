@@ -95,6 +95,11 @@ class Content:
     def html(self) -> str | None:
         return self._decoded[0] if self.is_html else None
 
+    @property
+    def source(self) -> str:
+        """The text of a page, or of a file that has `references`."""
+        return self._decoded[0]
+
     @cached_property
     def document(self) -> Document | None:
         """A page's row fields and the links to follow. It is the quickest reading."""

@@ -55,6 +55,11 @@ class Build:
         path = file.removesuffix(_INDEX) if f"/{file}".endswith(f"/{_INDEX}") else file
         return self.base + quote(path, safe="/!$&'()*+,;=:@[]", errors="surrogateescape")
 
+    def name_of(self, url: str) -> str:
+        """Return the file whose own URL this is."""
+        path = unquote((self.path_of(url) or "").partition("?")[0], errors="replace")
+        return (path + _INDEX * path.endswith("/")).lstrip("/")
+
     def files(self) -> Iterator[str]:
         """Yield the folder's files, the shallowest first. A linked folder is not entered."""
         assert self.folder is not None
@@ -79,7 +84,9 @@ class Build:
                 return False
             path = os.path.join(path, name)
             is_linked |= os.path.islink(path)
-        if is_linked and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.folder)):
+        if is_linked and not Path(os.path.realpath(path)).is_relative_to(
+            os.path.realpath(self.folder)
+        ):
             return False
         return os.path.isfile(path)
 
@@ -100,4 +107,6 @@ def read_base(given: str) -> str:
 def folder_url(url: str) -> str:
     """Return the folder that a typed URL means: /v2 is /v2/, and so is /v2/index.html."""
     path = url.partition("?")[0]
-    return resolve(".", path if path.lower().endswith(("/", *_PAGE_SUFFIXES)) else f"{path}/") or url
+    return (
+        resolve(".", path if path.lower().endswith(("/", *_PAGE_SUFFIXES)) else f"{path}/") or url
+    )

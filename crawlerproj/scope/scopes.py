@@ -12,7 +12,14 @@ from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.scope.actions import ACTION, is_action
 from crawlerproj.scope.build import Build
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS, DomainHosts
-from crawlerproj.scope.filters import EMAIL_PROTECTION, NO_PAGE, NOT_WITHIN, OFFSITE, UrlFilter, www_twin
+from crawlerproj.scope.filters import (
+    EMAIL_PROTECTION,
+    NO_PAGE,
+    NOT_WITHIN,
+    OFFSITE,
+    UrlFilter,
+    www_twin,
+)
 from crawlerproj.scope.limits import Limits
 from crawlerproj.scope.trap_watch import TrapWatch
 
@@ -197,7 +204,10 @@ class SiteScope(WebScope):
 
     @property
     def rules(self) -> list[object]:
-        return [*super().rules, *filter(None, (self.domain, self.folder, self.build and self.build.base))]
+        return [
+            *super().rules,
+            *filter(None, (self.domain, self.folder, self.build and self.build.base)),
+        ]
 
     def covers_host(self, host: str, source_host: str) -> bool:
         """Keep to the host of the page in hand.

@@ -37,10 +37,10 @@ from crawlerproj.scope.page import Page
 from crawlerproj.scope.session import SessionWatch
 from crawlerproj.seeds.seed_list import SeedList
 from crawlerproj.spiders.components import apply_spider_defaults, enable_addons, enable_rendering
+from crawlerproj.spiders.probes import Probes
 from crawlerproj.spiders.requests import request_for
 from crawlerproj.spiders.rows import RowMaker, redirect_or_error
 from crawlerproj.spiders.sitemaps import Sitemaps
-from crawlerproj.spiders.probes import Probes
 
 _SEEDED_NOTE = "seeded"
 _UNREAD_ATTRIBUTES = {

@@ -29,7 +29,9 @@ class Probes:
     def missing_page(self, root: str) -> Link:
         """Ask for a page that cannot exist, to learn what the site's soft 404s look like."""
         url = root.removesuffix("/") + MISSING_PATH
-        return Link(self._scope.key(url), url, hostname(url), refusal=self._scope.url_filter.denial(url))
+        return Link(
+            self._scope.key(url), url, hostname(url), refusal=self._scope.url_filter.denial(url)
+        )
 
     def redirect(self, source: Link, target: str) -> Links:
         """Follow it under a key of its own, since it often leads to a page, which is owed a row."""

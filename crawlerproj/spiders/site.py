@@ -1,8 +1,8 @@
 """`scrapy crawl site`: every URL that can be reached on one hostname."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 import json
 import re
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,12 +10,12 @@ from scrapy.http import Response
 
 from crawlerproj.core.urls import hostname, origin
 from crawlerproj.frontier.model import Link
-from crawlerproj.scope.build import BUILD_NOTE, Build
-from crawlerproj.scope.scopes import SiteScope
 from crawlerproj.items import Links
 from crawlerproj.job.spec import JobSpec
+from crawlerproj.scope.build import BUILD_NOTE, Build
 from crawlerproj.scope.discovery import Discovery
 from crawlerproj.scope.page import Page
+from crawlerproj.scope.scopes import SiteScope
 from crawlerproj.seeds.seed_list import SeedList
 from crawlerproj.spiders.arguments import build_of, seed_of, seed_of_folder, site_spec
 from crawlerproj.spiders.base import BaseSpider

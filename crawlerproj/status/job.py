@@ -24,8 +24,7 @@ _HOSTS_SHOWN = 10
 
 def job_status(reader: JobReader, job: str) -> dict[str, Any]:
     notes, labels, workers = reader.notes(), counts_of(reader), reader.workers()
-    errors, skips = _with_prefix(labels, "failed:"), _with_prefix(labels, "skipped:")
-    waiting = labels.get("waiting", 0)
+    counts, errors, skips = job_counts(reader)
     hosts = list(reader.hosts())
     busiest = heapq.nsmallest(_HOSTS_SHOWN, hosts, key=_most_waiting_first)
     held = [(state, count) for state, count in hosts if hold_of(state, notes)]
@@ -37,14 +36,7 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
         "start": (start := notes.get("start")) and hide_in_text(start),
         "command": (command := notes.get("command")) and _without_secrets(command),
         "state": state_of(labels, bool(workers), urls_to_add),
-        "counts": {
-            "total": sum(labels.values()),
-            "succeeded": labels.get("succeeded", 0),
-            "failed": sum(errors.values()),
-            "skipped": sum(skips.values()),
-            "waiting": waiting,
-            "without_row": labels.get("no row", 0),
-        },
+        "counts": counts,
         "errors": errors,
         "skips": skips,
         "workers": [
@@ -67,6 +59,21 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
             "stopping": bool(workers) and steering.stops(int(notes.get("run", 1))),
         },
     }
+
+
+def job_counts(reader: JobReader) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
+    """Return a job's totals, its failures by kind, and its skips by reason."""
+    labels = counts_of(reader)
+    errors, skips = _with_prefix(labels, "failed:"), _with_prefix(labels, "skipped:")
+    totals = {
+        "total": sum(labels.values()),
+        "succeeded": labels.get("succeeded", 0),
+        "failed": sum(errors.values()),
+        "skipped": sum(skips.values()),
+        "waiting": labels.get("waiting", 0),
+        "without_row": labels.get("no row", 0),
+    }
+    return totals, errors, skips
 
 
 def _without_secrets(command: str) -> str:

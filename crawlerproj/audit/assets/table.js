@@ -1,6 +1,7 @@
 
 // The one table on the page. It draws a source, {title, about, caveat, columns, rows}, as a view
-// says: {filter, only, sort, page}. A row is its cells, then perhaps a list of [URL, text] lines.
+// says: {filter, only, sort, page}. A row is its cells, then perhaps a list of lines, each
+// [URL, text] or [URL, text, count, file].
 
 const ROWS_PER_PAGE = 25;
 const LINES_AT_FIRST = 3;
@@ -10,6 +11,7 @@ const collator = new Intl.Collator(navigator.languages, { numeric: true });
 const CELLS = {
   url: link,
   text: (text) => printable(readable(text)),
+  brief: (text) => printable(readable(text)),
   number: (number) => (number === null ? "" : thousands(number)),
   choice: (text) => element("span", "tag", text),
   search: (text) => linkToView({ table: "urls", filter: text }, printable(text)),
@@ -31,7 +33,9 @@ class Table {
     addEventListener("afterprint", () => this.source && this.draw());
   }
 
-  show(source, view) {
+  // `unfolded` has the number of lines that the reader has asked for, by the row's place.
+  show(source, view, unfolded = {}) {
+    this.unfolded = unfolded;
     if (source !== this.source) this.setUp(source);
     const { filter = "", only = "", sort = "" } = view;
     if (sort !== this.sort) this.sorted = this.sortedBy((this.sort = sort));
@@ -68,7 +72,7 @@ class Table {
 
   // The first click sorts numbers downward and texts upward. A minus in the address is downward.
   header(title, kind) {
-    const header = element("th", kind, element("button", "", title));
+    const header = element("th", kind, element("button", "", title), element("span", "", title));
     const name = title.toLowerCase();
     const [first, second] = kind === "number" ? [`-${name}`, name] : [name, `-${name}`];
     header.scope = "col";
@@ -87,10 +91,10 @@ class Table {
     });
     if (column < 0) return this.source.rows;
     const numeric = this.kinds[column] === "number";
-    const keyOf = numeric ? (value) => value ?? Number.MAX_VALUE : readable;
+    const sortKey = numeric ? (value) => value ?? Number.MAX_VALUE : readable;
     const compare = numeric ? (a, b) => a - b : collator.compare;
     return this.source.rows
-      .map((row) => [keyOf(row[column]), row])
+      .map((row) => [sortKey(row[column]), row])
       .sort(([a], [b]) => sign * compare(a, b))
       .map(([, row]) => row);
   }
@@ -126,7 +130,7 @@ class Table {
     const rows = whole ? this.selected : this.selected.slice(first, first + ROWS_PER_PAGE);
     const table = $("table");
     table.replaceChildren(table.tHead);
-    for (const row of rows) table.append(this.body(row, whole));
+    for (const [at, row] of rows.entries()) table.append(this.body(row, at, whole));
     $("output").value = total
       ? `${thousands(first + 1)}–${thousands(first + rows.length)} of ${thousands(total)}`
       : "Nothing matches";
@@ -136,7 +140,7 @@ class Table {
     previous.hidden = next.hidden = this.pages === 1;
   }
 
-  body(row, whole) {
+  body(row, place, whole) {
     const cells = this.source.columns.map(([title, kind], at) => {
       const cell = element("td", kind, CELLS[kind](row[at]));
       cell.dataset.title = title;
@@ -145,25 +149,32 @@ class Table {
     if (this.source.isNew?.(row)) cells[0].prepend(element("span", "tag new", "new"));
     const body = element("tbody", "", element("tr", "", ...cells));
     const lines = this.lines(row);
-    if (lines.length) body.append(element("tr", "lines", this.linesCell(lines, whole)));
+    if (lines.length) body.append(element("tr", "lines", this.linesCell(lines, place, whole)));
     return body;
   }
 
-  linesCell(lines, whole) {
+  linesCell(lines, place, whole) {
     const list = element("ul");
     const more = element("button", "more");
     const extend = (count) => {
       const start = list.children.length;
-      for (const [url, text] of lines.slice(start, start + count)) {
-        list.append(element("li", "", link(url), ...(text ? [" ", element("q", "", printable(text))] : [])));
+      for (const [url, text, links, file] of lines.slice(start, start + count)) {
+        const item = element("li", "", link(url));
+        if (text) item.append(" ", element("q", "", printable(text)));
+        if (links > 1) item.append(" ", element("small", "", `${thousands(links)} links`));
+        if (file) item.append(" ", element("small", "", file));
+        list.append(item);
       }
       const left = lines.length - list.children.length;
       more.textContent = `${thousands(left)} more`;
       more.hidden = left === 0;
       return list.children[start];
     };
-    more.addEventListener("click", () => extend(LINES_PER_CLICK).querySelector("a")?.focus());
-    extend(whole ? Infinity : LINES_AT_FIRST);
+    more.addEventListener("click", () => {
+      extend(LINES_PER_CLICK).querySelector("a")?.focus();
+      this.unfolded[place] = list.children.length;
+    });
+    extend(whole ? Infinity : (this.unfolded[place] ?? LINES_AT_FIRST));
     const cell = element("td", "", list, more);
     cell.colSpan = this.kinds.length;
     return cell;
@@ -172,12 +183,12 @@ class Table {
   // The rows that the view selects, once for each of their lines.
   csv() {
     const width = this.kinds.length;
-    const hasLines = this.source.rows.some((row) => row[width]?.length);
-    const titles = this.source.columns.map(([title]) => title);
-    const records = [hasLines ? [...titles, ...(this.source.lineTitles ?? ["Found on", "Text"])] : titles];
+    const cells = this.source.rows.find((row) => row[width]?.length)?.[width][0].length ?? 0;
+    const lineTitles = (this.source.lineTitles ?? ["Found on", "Text", "Count", "File"]).slice(0, cells);
+    const records = [[...this.source.columns.map(([title]) => title), ...lineTitles]];
     for (const row of this.selected) {
       const lines = this.lines(row);
-      for (const line of lines.length ? lines : [hasLines ? ["", ""] : []]) {
+      for (const line of lines.length ? lines : [lineTitles.map(() => "")]) {
         records.push([...row.slice(0, width), ...line]);
       }
     }

@@ -17,16 +17,33 @@ function readable(text) {
   }
   if (!text.includes("%")) return text;
   return text.replace(/(?:%[89a-f][0-9a-f])+/gi, (escaped) => {
+    const letters = unescaped(escaped);
+    return /[\p{C}\p{Z}]/u.test(letters) ? escaped : letters;
+  });
+}
+
+function unescaped(text) {
+  return text.replace(/(?:%[0-9a-f]{2})+/gi, (escaped) => {
     try {
-      const letters = decodeURIComponent(escaped);
-      return /[\p{C}\p{Z}]/u.test(letters) ? escaped : letters;
+      return decodeURIComponent(escaped);
     } catch {
       return escaped;
     }
   });
 }
 
-const folded = (text) => readable(text).normalize().toLowerCase();
+// For the filter, in which "my file" finds my%20file and my+file.
+const folded = (text) => unescaped(readable(text)).replaceAll("+", " ").normalize().toLowerCase();
+
+// Two spellings of one URL have one key, as in the crawl. The report shows a secret as ***.
+const NOISE = new RegExp(`^(?:${document.body.dataset.noise})$`, "i");
+function keyOf(url, secrets = new Set()) {
+  const [, path, query] = /^([^?#]*)\??([^#]*)/s.exec(url);
+  const kept = query.split("&").filter((each) => each && !NOISE.test(each)).map((each) => each.split("="));
+  kept.sort(([a], [b]) => (a < b ? -1 : Number(a > b)));
+  const parameters = kept.map((each) => (secrets.has(each[0]) ? `${each[0]}=***` : each.join("=")));
+  return unescaped(`${path.replace(/;jsessionid=[^/;]*/i, "")}?${parameters.join("&")}`);
+}
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);

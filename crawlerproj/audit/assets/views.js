@@ -4,7 +4,9 @@
 const TABLES = new Map(
   [...document.querySelectorAll("script[id^=rows-]")].map((node) => [node.id.slice(5), node.dataset]),
 );
-const FINDING_TABLES = [...TABLES.keys()].filter((name) => /To mend|Warnings/.test(TABLES.get(name).group));
+const FINDING_TABLES = [...TABLES.keys()].filter(
+  (name) => name !== "pages" && /To mend|Warnings/.test(TABLES.get(name).group),
+);
 const FIRST_TABLE = ["errors", ...FINDING_TABLES.slice(2), "unsure"].find(
   (name) => TABLES.get(name).count > 0,
 ) ?? "errors";
@@ -20,7 +22,7 @@ const source = remembered((name) => ({
   ...TABLES.get(name),
   columns: JSON.parse(TABLES.get(name).columns),
   rows: embedded(`rows-${name}`),
-  lineTitles: name === "redirects" ? ["Stop", "Its answer"] : null,
+  lineTitles: { redirects: ["Stop", "Its answer"], pages: ["Link", "Problem", "Count", "File"] }[name],
   isNew: TABLES.has("new") && FINDING_TABLES.includes(name)
     ? ([url, problem]) => newFindings().has(`${url} ${problem}`)
     : null,
@@ -28,39 +30,47 @@ const source = remembered((name) => ({
 
 // Each number of the graph, with its row of the table `urls`.
 const urlRows = remembered(() => {
-  const sitemaps = embedded("sitemaps").map(([number, url]) => [number, [url, "", "", "sitemap", null]]);
   const rows = source("urls").rows;
-  return new Map([...embedded("url-numbers").map((number, at) => [number, rows[at]]), ...sitemaps]);
+  return new Map(embedded("url-numbers").map((number, at) => [number, rows[at]]));
 });
 
-// The URL that the reader means: whole or as a path, escaped or not, with or without its scheme.
-function findUrl(typed) {
+// The row of each URL's key. A redirect's step may have a page's URL, and comes after it.
+const rowsByKey = remembered(() => new Map(source("urls").rows.map((row) => [keyOf(row[0]), row]).reverse()));
+const secretNames = remembered(
+  () => new Set(source("urls").rows.flatMap(([url]) => url.match(/[^?&=]+(?==\*\*\*)/g) ?? [])),
+);
+const keyWithFragment = (url) => keyOf(url) + (/#.*/s.exec(url)?.[0] ?? "");
+const problems = remembered(() => {
+  const rows = [...source("unsure").rows, ...source("errors").rows].filter(([, , kind]) => kind !== "job");
+  return new Map(rows.map(([url, problem]) => [keyWithFragment(url), problem]));
+});
+
+// The row of the URL that the reader means: whole or as a path, in any spelling.
+function findRow(typed) {
   const rows = source("urls").rows;
-  const text = typed.trim().split("#")[0];
-  const bases = [undefined, rows.find((row) => row[4] === 0)?.[0]];
-  const spellings = [text, `https://${text}`, `http://${text}`].map((each) => [each]);
-  for (const spelling of [...bases.map((base) => [text, base]), ...spellings]) {
-    if (!URL.canParse(...spelling)) continue;
-    const wanted = readable(new URL(...spelling).href);
-    const row = rows.find(([url]) => readable(url) === wanted);
-    if (row) return row[0];
-  }
-  return null;
+  const text = typed.trim();
+  const start = (rows.find((row) => row[4] === 0) ?? rows[0])?.[0];
+  const spellings = [[text], [text, start], [`https://${text}`], [`http://${text}`], [`.${text}`, start]];
+  const urls = spellings.filter((each) => URL.canParse(...each)).map((each) => new URL(...each).href);
+  const found = urls.map((url) => rowsByKey().get(keyOf(url, secretNames())));
+  return rows.find(([url]) => url === text) ?? found.find(Boolean);
 }
 
 // What the report knows of one URL, as the sources of three tables.
 async function lookUp(typed) {
-  const url = findUrl(typed) ?? typed;
-  const row = source("urls").rows.find(([other]) => other === url);
-  const number = hasGraph && [...urlRows()].find(([, [other]]) => other === url)?.[0];
+  const row = findRow(typed);
+  const url = row?.[0] ?? typed;
+  const number = hasGraph && [...urlRows()].find(([, other]) => other === row)?.[0];
   const { into, outOf } = await linksOf(number || url);
   const rowOf = (target) => urlRows().get(target) ?? [String(target), "", "Not checked"];
+  const answer = ([to, , outcome], fragment) =>
+    problems().get(keyOf(to) + fragment) ?? problems().get(keyOf(to)) ?? outcome;
   const caveat = hasGraph ? "" : "This job has too many URLs for its links to fit. “crawlerproj export --links” has them.";
-  const isAbout = (other) => other.split("#")[0] === url;
+  const key = keyOf(url);
   const findings = FINDING_TABLES.flatMap((name) => {
     const { rows, columns, title } = source(name);
     return rows
-      .filter((each) => isAbout(each[0]) || each[columns.length]?.some(([page]) => page === url))
+      .filter((each) => keyOf(each[0]) === key || each[columns.length]?.some(([page]) => page === url))
       .map(([other, problem]) => [other, problem, title]);
   });
   const tables = {
@@ -76,7 +86,7 @@ async function lookUp(typed) {
       about: outOf.length ? "What it links to and embeds, in its own order." : "It has no links, or was not read.",
       caveat,
       columns: [["To", "url"], ["Text", "text"], ["Answer", "text"], ["Kind", "choice"]],
-      rows: outOf.map(([, to, text, kind, fragment]) => [rowOf(to)[0] + fragment, text, rowOf(to)[2], kind]),
+      rows: outOf.map(([, to, text, kind, fragment]) => [rowOf(to)[0] + fragment, text, answer(rowOf(to), fragment), kind]),
     },
     findings: {
       title: "Findings",
@@ -119,7 +129,7 @@ let lookedUp = null;
 let isTyping = false;
 
 async function render() {
-  const [address, view] = [location.hash, currentView()];
+  const [address, view, left] = [location.hash, currentView(), history.state];
   if (view.url && lookedUp?.typed !== view.url) {
     document.body.ariaBusy = true;
     const found = await lookUp(view.url);
@@ -134,8 +144,26 @@ async function render() {
   $("#charts").hidden = name !== "charts" && Boolean(view.url || name !== FIRST_TABLE);
   markCurrent("nav a", view.url ? null : addressOf({ table: name }));
   if (view.url) drawPage(lookedUp, name);
-  if (name !== "charts") table.show(view.url ? lookedUp.tables[name] : source(name), view);
+  if (name !== "charts") table.show(view.url ? lookedUp.tables[name] : source(name), view, left?.unfolded);
+  return left;
 }
+
+// The browser keeps this with the view that the reader leaves, for Back.
+history.scrollRestoration = "manual";
+for (const event of ["click", "submit", "scrollend"]) {
+  addEventListener(event, () => history.replaceState({ scrollY, unfolded: table.unfolded }, ""), true);
+}
+
+addEventListener("beforeprint", () => {
+  if (!table.source) return;
+  const { filter, only } = currentView();
+  const choices = [filter, only].filter(Boolean).map((each) => `“${each}”`).join(" and ");
+  const shown = `${thousands(table.selected.length)} of ${thousands(table.source.rows.length)} rows`;
+  const others = [...TABLES.values()].filter(({ title, count }) => count > 0 && title !== table.source.title);
+  const omitted = others.map(({ title, count }) => `${title} (${thousands(Number(count))})`).join(", ");
+  $("#printed").textContent =
+    (choices && `Filtered by ${choices}: ${shown}. `) + (omitted && `Not in this printout: ${omitted}.`);
+});
 
 // Each change is a step that Back undoes, and all the letters of one filter are one step.
 const table = new Table((changes) => {
@@ -149,19 +177,20 @@ const table = new Table((changes) => {
 
 addEventListener("hashchange", async () => {
   isTyping = false;
-  await render();
+  const left = await render();
   // A link in the table has gone with its row, and has taken the keyboard's focus along.
   if (document.activeElement === document.body) $("#table h2").focus({ preventScroll: true });
   const top = $("main").getBoundingClientRect().top;
-  if (top < 0 || top > innerHeight * 0.7) $("main").scrollIntoView();
+  if (left) scrollTo(0, left.scrollY);
+  else if (top < 0 || top > innerHeight * 0.7) $("main").scrollIntoView();
 });
 
 $("#lookup").addEventListener("submit", (event) => {
   event.preventDefault();
   const typed = $("#lookup input").value.trim();
-  const url = findUrl(typed);
+  const url = findRow(typed)?.[0];
   location.hash = addressOf(typed && url ? { url } : { table: "urls", filter: typed });
 });
 $("#skip").addEventListener("click", () => $("#table h2").focus());
 
-render();
+render().then((left) => left && scrollTo(0, left.scrollY));

@@ -42,7 +42,7 @@ def _script_references(script: str, url: str) -> list[Reference]:
 def _manifest_references(text: str, url: str) -> list[Reference]:
     """List the pictures of a web app manifest. Other JSON gives none."""
     with suppress(ValueError, AttributeError, TypeError, KeyError, RecursionError):
-        manifest = json.loads(text) if len(text) <= _LARGEST_MANIFEST else {}
+        manifest = json.loads(text) if len(text) <= _LARGEST_MANIFEST and '"src"' in text else {}
         hrefs = [
             picture["src"]
             for holder in (manifest, *manifest.get("shortcuts", ()))

@@ -17,9 +17,15 @@ from crawlerproj.core.parser.limits import (
     check_page_size,
 )
 from crawlerproj.core.parser.links import Base
-from crawlerproj.core.parser.references import Reference, ReferenceKind, hrefs_of, names_a_file, relations_of
-from crawlerproj.core.parser.scripts import imports_of, is_url_specifier
+from crawlerproj.core.parser.references import (
+    Reference,
+    ReferenceKind,
+    hrefs_of,
+    names_a_file,
+    relations_of,
+)
 from crawlerproj.core.parser.scopes import Scopes
+from crawlerproj.core.parser.scripts import imports_of, is_url_specifier
 from crawlerproj.core.parser.stdlib import texts_and_tags
 from crawlerproj.core.parser.tags import Tag, read_tag
 from crawlerproj.core.parser.tokens import choose_backend, outline_pattern, preprocessed
@@ -56,6 +62,8 @@ class Outline:
     """The URLs of its <link hreflang>."""
     remapped: list[str] = field(default_factory=list)
     """The URLs for which its import map has others loaded."""
+    has_scripts: bool = False
+    asks_for_password: bool = False
     markup: list[str] = field(default_factory=list, repr=False)
     """The text in pieces that still hold simple tags. It is seldom wanted: see `text`."""
     unlinked_markup: list[str] = field(default_factory=list, repr=False)
@@ -225,6 +233,10 @@ class _OutlineReader:
                 self.canonical_href = attributes["href"]
             if "hreflang" in attributes:
                 outline.translations.append(attributes["href"])
+        elif name == "script":
+            outline.has_scripts |= "json" not in attributes.get("type", "").lower()
+        elif name == "input":
+            outline.asks_for_password |= attributes.get("type", "").lower() == "password"
         elif name == "iframe" and "srcdoc" in attributes:
             self.inline_frames.append((self._offset, attributes["srcdoc"]))
         elif name == "html" and outline.language is None:
@@ -243,7 +255,9 @@ class _OutlineReader:
     def _add_references(
         self, hrefs: Iterable[tuple[str, ReferenceKind]], label: str = "", rel: str = ""
     ) -> None:
-        self.outline.references += [Reference(href, None, kind, label, rel, self._offset) for href, kind in hrefs]
+        self.outline.references += [
+            Reference(href, None, kind, label, rel, self._offset) for href, kind in hrefs
+        ]
         check_link_count(len(self.outline.references))
 
     def _start_link(self, tag: Tag) -> None:
