@@ -1,10 +1,10 @@
 """The findings about the job itself: what of the site it has not seen, and why."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterator
 from ipaddress import ip_address
+from itertools import takewhile
 
 from crawlerproj.audit.findings import Finding, Severity
 from crawlerproj.audit.graph import LinkGraph
@@ -12,7 +12,7 @@ from crawlerproj.audit.stand_ins import LOGIN, MAINTENANCE, notice_in
 from crawlerproj.audit.verdicts import NOT_IN_ROUND, Verdict
 from crawlerproj.audit.wording import counted
 from crawlerproj.core.output import printable
-from crawlerproj.core.urls import hostname, origin
+from crawlerproj.core.urls import hostname, request_target
 from crawlerproj.frontier.jobs import counts_of, set_aside_in
 from crawlerproj.frontier.model import Purpose
 from crawlerproj.frontier.protocol import JobReader
@@ -141,10 +141,13 @@ class Coverage:
         if len(links) > 1 and (build or _is_loopback(host)):
             namings.append(list(links))
         for urls in filter(None, namings):
-            common = os.path.commonprefix(urls)
-            base = common[: common.rfind("/") + 1]
-            if origin(base) != base and hostname(base) not in ("", host, www_twin(host)):
-                return base.removesuffix(page.reply.url[len(origin(page.reply.url)) + 1 :]) or base
+            parts = zip(*(url.split("/")[:-1] for url in urls), strict=False)
+            base = "".join(f"{same[0]}/" for same in takewhile(lambda x: len(set(x)) == 1, parts))
+            if hostname(base) not in ("", host, www_twin(host)):
+                folder = request_target(page.reply.url).rpartition("/")[0]
+                return (
+                    base.removesuffix(f"{folder}/") + "/" if base.endswith(f"{folder}/") else base
+                )
         return None
 
     def _count(self, condition: str, *values: object) -> int:

@@ -11,9 +11,8 @@ from crawlerproj.audit.verdicts import Verdict
 from crawlerproj.audit.wording import counted
 from crawlerproj.frontier.model import Purpose
 
-_PAGES = (
-    f"(SELECT * FROM current_urls WHERE verdict = '{Verdict.WORKING}') JOIN pages USING (number)"
-)
+_WORKING = f"(SELECT * FROM current_urls WHERE verdict = '{Verdict.WORKING}')"
+_PAGES = f"{_WORKING} JOIN pages USING (number)"
 # A page that only forwards, or that search engines must leave out, competes with no other.
 _COMPETES = "is_forwarding IS NOT 1 AND is_noindex IS NOT 1"
 _IN_SITEMAPS = f"""
@@ -21,10 +20,10 @@ _IN_SITEMAPS = f"""
     WHERE role = '{Role.LISTED}'
 """
 _COPIES = f"""
-    SELECT DISTINCT coalesce(other, content) AS trait, coalesce(canonical, url), url, translations, content
-    FROM current_urls LEFT JOIN pages USING (number) LEFT JOIN resembles USING (content)
-    WHERE purpose = {Purpose.PAGE} AND verdict = '{Verdict.WORKING}'
-    AND {_COMPETES} AND content IN (
+    SELECT DISTINCT coalesce(other, content) AS trait, coalesce(canonical, url), url,
+                    translations, content
+    FROM {_WORKING} LEFT JOIN pages USING (number) LEFT JOIN resembles USING (content)
+    WHERE purpose = {Purpose.PAGE} AND {_COMPETES} AND content IN (
         SELECT content FROM urls GROUP BY content HAVING count() > 1
         UNION SELECT content FROM resembles UNION SELECT other FROM resembles
     )

@@ -15,8 +15,8 @@ LOGIN, MAINTENANCE = "a login page", "a maintenance page"
 _WORD = re.compile(r"\b[^\W\d_]+\b")
 _INDEX_FILE = re.compile(r"/?(?:(?<=/)index\.\w+)?$")
 _OUT_OF_SERVICE = re.compile(
-    r"maintenance|temporarily (?:unavailable|offline|down)|service unavailable|back (?:soon|shortly)"
-    r"|be right back|wartung|mantenimiento|manuten[zç]",
+    r"maintenance|temporarily (?:unavailable|offline|down)|service unavailable"
+    r"|back (?:soon|shortly)|be right back|wartung|mantenimiento|manuten[zç]",
     re.IGNORECASE,
 )
 _MOST_WORDS_OF_A_NOTICE = 100
@@ -102,7 +102,7 @@ def _words(text: str | None) -> set[str]:
 
 
 def _prose(page: Content) -> set[str]:
-    return _words(page.outline and page.outline.text(with_links=False))
+    return _words(page.outline.text(with_links=False) if page.outline else None)
 
 
 def _place(url: str) -> str:

@@ -84,18 +84,12 @@ class Survey:
         self.history = History(reader, self.findings, graph)
         self.counts, _, self.skips = job_counts(reader)
         """As `status` gives them."""
+        self.checked = 0
+        """How many URLs have succeeded or failed in this round."""
+        self.gaps: list[Finding] = []
+        """The findings about the job itself, which come before all else."""
         self.archive_gap: str | None = None
         """Why the archive was not read to its end."""
-
-    @property
-    def checked(self) -> int:
-        """How many URLs have succeeded or failed in this round."""
-        return int(self.db.execute("SELECT count() FROM checked_urls").fetchone()[0])
-
-    @property
-    def gaps(self) -> list[Finding]:
-        """The findings about the job itself, which come before all else."""
-        return list(self.findings.select(kind="job"))
 
     def file_of(self, url: str) -> str | None:
         """Return the file that holds a page, in the audit of a folder."""
@@ -136,7 +130,9 @@ class Survey:
         self.graph.add_records()
         self._read_archive()
         find_reached(self.graph)
-        self.findings.add(Coverage(self._reader, self.graph, self.start).findings())
+        [self.checked] = self.db.execute("SELECT count() FROM checked_urls").fetchone()
+        self.gaps = list(Coverage(self._reader, self.graph, self.start).findings())
+        self.findings.add(self.gaps)
         for check in self._checks():
             self.findings.add(check(self.db))
         self.history.compare()

@@ -89,9 +89,7 @@ class PreviewTransport(Transport):
         target = resolve_header(location, self._address) or location
         if self._address == preview != target == origin(preview) + request_target(base):
             raise UsageError(f"the preview server has the site at {target}: give that URL")
-        if target.startswith(preview):
-            return base + target.removeprefix(preview)
-        return target
+        return self._build.published(target)
 
 
 def _response(request: Request, reply: Reply) -> Response:

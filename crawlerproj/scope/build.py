@@ -23,7 +23,7 @@ class Build:
     """It ends with a slash, and so does `preview`."""
     folder: str | None = None
     preview: str | None = None
-    _listings: dict[str, frozenset[str]] = field(default_factory=dict)
+    _listings: dict[str, dict[str, os.DirEntry[str]]] = field(default_factory=dict)
 
     def path_of(self, url: str) -> str | None:
         """Return what follows the base, from its last slash on. None if the URL is not under it."""
@@ -40,6 +40,12 @@ class Build:
             return f"{origin(self.preview)}/robots.txt"
         path = self.path_of(url)
         return self.preview + path.removeprefix("/") if self.preview and path is not None else None
+
+    def published(self, url: str) -> str:
+        """Return the address that a URL of the preview server will have. Any other stays."""
+        if self.preview and f"{url}/".startswith(self.preview):
+            return self.base + url[len(self.preview) :]
+        return url
 
     def file_of(self, url: str) -> str | None:
         """Return the file that a static host would give, relative to the folder."""
@@ -76,19 +82,24 @@ class Build:
     def _has(self, names: list[str]) -> bool:
         """Look each name up in its folder's listing, which has its exact case and no `..`."""
         assert self.folder is not None
-        path, is_linked = self.folder, False
+        path, is_file = self.folder, False
         for name in names:
-            if path not in self._listings:
-                self._listings[path] = frozenset(os.listdir(path) if os.path.isdir(path) else ())
-            if name not in self._listings[path]:
+            if is_file or (entry := self._listing(path).get(name)) is None:
                 return False
-            path = os.path.join(path, name)
-            is_linked |= os.path.islink(path)
-        if is_linked and not Path(os.path.realpath(path)).is_relative_to(
-            os.path.realpath(self.folder)
-        ):
-            return False
-        return os.path.isfile(path)
+            if entry.is_symlink() and not self._leads_inside(entry.path):
+                return False
+            path, is_file = entry.path, entry.is_file()
+        return is_file
+
+    def _listing(self, path: str) -> dict[str, os.DirEntry[str]]:
+        if path not in self._listings:
+            entries = os.scandir(path) if Path(path).is_dir() else ()
+            self._listings[path] = {entry.name: entry for entry in entries}
+        return self._listings[path]
+
+    def _leads_inside(self, link: str) -> bool:
+        root = Path(self.folder or "").resolve()
+        return Path(link).exists() and Path(link).resolve().is_relative_to(root)
 
 
 def cannot_read(error: OSError) -> NoReturn:

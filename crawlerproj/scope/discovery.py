@@ -13,7 +13,7 @@ from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.scope.actions import ACTION, is_marked_action
 from crawlerproj.scope.depths import FetchedPages
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS
-from crawlerproj.scope.filters import NOT_WITHIN, OFFSITE
+from crawlerproj.scope.filters import OFFSITE
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.scopes import Scope, WebScope
 
@@ -75,9 +75,9 @@ class Discovery:
         if source.purpose is Purpose.ASSET:
             link.refusal = scope.asset_refusal(target)
         elif source.purpose is Purpose.OUTSIDE:
-            self._judge(link, self._start_host)
+            scope.judge(link, self._start_host)
         elif source.depth:
-            self._judge(link, source.host)
+            scope.judge(link, source.host)
         elif not scope.covers_host(host, host):
             link.refusal = OFFSITE
         elif refusal := scope.action_refusal(target):
@@ -160,7 +160,7 @@ class Discovery:
                 recent[url] = least
                 continue
             link = Link(make_key(url), url, hostname(url), depth, source.url)
-            self._judge(link, source.host)
+            self._scope.judge(link, source.host)
             # A site's other twin is offsite only as seen from this one.
             if link.refusal is not OFFSITE or link.host not in self._scope.named_hosts:
                 recent[url] = depth
@@ -171,14 +171,6 @@ class Discovery:
         """A long list is made as it is stored, in parts, so that other requests do not wait."""
         for start in range(0, len(page.follow), _LINKS_AT_A_TIME):
             yield from self._follow(page, page.follow[start : start + _LINKS_AT_A_TIME])
-
-    def _judge(self, link: Link, source_host: str) -> None:
-        """Make it a page, an outside link to check, or a skip."""
-        scope = self._scope
-        link.purpose = Purpose.PAGE
-        link.refusal = scope.link_refusal(link.url, link.host, link.depth, source_host)
-        if scope.checks_outside and link.refusal in (OFFSITE, NOT_WITHIN):
-            link.purpose, link.refusal = Purpose.OUTSIDE, scope.outside_refusal(link.url)
 
     def _assets(self, source: Link, urls: Iterable[str]) -> list[Link]:
         if len(self._recent_assets) >= _RECENT_URLS:

@@ -70,6 +70,11 @@ class Scope:
             or self.limits.refusal(url, depth)
         )
 
+    def judge(self, link: Link, source_host: str) -> None:
+        """Make a new link a page, an outside link to check, or a skip."""
+        link.purpose = Purpose.PAGE
+        link.refusal = self.link_refusal(link.url, link.host, link.depth, source_host)
+
     def place_refusal(self, url: str, host: str, source_host: str) -> str | None:
         return None if self.covers_host(host, source_host) else OFFSITE
 
@@ -97,6 +102,7 @@ class Scope:
         """Return the link for the entries that the user gave for one URL, or for one non-URL."""
         if url is None:
             return Link(entry_key(entries[0]), entries[0], "", entries=entries)
+        url = self.build.published(url) if self.build else url
         return Link(self.key(url), url, hostname(url))
 
     def add_named_hosts(self, entries: Iterable[str]) -> None:
@@ -151,6 +157,11 @@ class WebScope(Scope):
         }
         numbers = [limits.url_length, limits.depth, limits.segment_repeats]
         return [*self.url_filter.patterns, *numbers, *filter(unusual.get, unusual)]
+
+    def judge(self, link: Link, source_host: str) -> None:
+        super().judge(link, source_host)
+        if self.checks_outside and link.refusal in (OFFSITE, NOT_WITHIN):
+            link.purpose, link.refusal = Purpose.OUTSIDE, self.outside_refusal(link.url)
 
     def asset_refusal(self, url: str) -> str | None:
         """Judge what a page embeds. An icon may well be named delete.png."""

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import unescape
+from itertools import islice
 
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.urls import origin, request_target, resolve, without_fragment
@@ -30,6 +31,7 @@ _ROOT = re.compile(r"<([\w.-]++:|)(urlset|sitemapindex|rss|feed|html)[\s/>]", re
 _REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,8}|#x[0-9a-fA-F]{1,8});")
 _TEXT_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(https?://[^\r\n]++)", re.IGNORECASE)
 _XML_FILE = re.compile(r"[^?]*\.xml(?:\.gz)?(?:\?|$)", re.IGNORECASE)
+_TRANSLATION = re.compile(r"<[\w.-]++:link(?=[^<>]*?\shreflang)(\s[^<>]*+)>")
 _ATTRIBUTE = re.compile(r"""\s(href|rel)\s*+=\s*+["']([^"']*+)""")
 
 
@@ -44,6 +46,8 @@ class Sitemap:
     pages: list[SitemapEntry] = field(default_factory=list)
     sitemaps: list[str] = field(default_factory=list)
     """The further sitemaps that an index names."""
+    translations: list[str] = field(default_factory=list)
+    """What its entries name in <xhtml:link>."""
     cut: bool = False
     """Whether a limit, or damage to the gzip stream, ended the reading."""
 
@@ -87,6 +91,12 @@ def parse_sitemap(body: bytes, url: str) -> Sitemap:
         else:
             sitemap.pages.append(SitemapEntry(target, entry.never_changes))
     _move_listed_sitemaps(sitemap)
+    if "hreflang" in text:
+        tags = islice(_TRANSLATION.finditer(_COMMENT_OR_CDATA.sub("", text)), MAX_SITEMAP_ENTRIES)
+        urls = (resolve(_unescape(_atom_link(tag[1])), url) or url for tag in tags)
+        sitemap.translations = [
+            u for u in dict.fromkeys(map(without_fragment, urls)) if u not in seen
+        ]
     return sitemap
 
 

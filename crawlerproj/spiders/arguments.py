@@ -45,8 +45,7 @@ def seed_of_folder(build: Build) -> SeedList:
 
 def site_spec(spider: "SiteSpider", seeds: SeedList, build: Build | None) -> JobSpec:
     start, limits = seeds.first_url, Options.read(spider.settings).limits
-    if start and build and build.preview:
-        start = build.base + start[len(build.preview) :]
+    start = build.published(start) if start and build else start
     has_subdomains = parse_switch("subdomains", spider.subdomains)
     scope = SiteScope(
         named_hosts=seeds.hosts | {hostname(build.base)} if build else seeds.hosts,

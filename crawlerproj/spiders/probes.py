@@ -1,4 +1,4 @@
-"""URLs that no page names: what they answer is archived, for `export` or an audit, and is no row."""
+"""URLs that no page names: their answers are archived, for exports and audits, but give no rows."""
 
 from crawlerproj.core.urls import hostname, origin
 from crawlerproj.frontier.keys import hop_key

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from crawlerproj.core.failures import FetchError, parse_errors, timeout_error
 from crawlerproj.core.reply import Reply
@@ -111,9 +112,12 @@ class Sitemaps:
             self.note_miss(source, "lists no URL")
             return Links(())
         self._found_any = True
+        others = sitemap.translations if "assets" in self._spec.extras else []
         return Links(
-            self._entries(source, sitemap),
-            listed=[page.url for page in sitemap.pages],
+            chain(
+                self._entries(source, sitemap), (self._translation(source, url) for url in others)
+            ),
+            listed=[page.url for page in sitemap.pages] + others,
             never_changing=[page.url for page in sitemap.pages if page.never_changes],
         )
 
@@ -155,6 +159,11 @@ class Sitemaps:
         elif sitemap.pages:
             self.note_miss(source, f"{_NOT_IN_SCOPE}: {sitemap.pages[-1].url}, for one, {refusal}")
         yield from self._sitemaps(source, sitemap.sitemaps)
+
+    def _translation(self, source: Link, url: str) -> Link:
+        link = Link(self._scope.key(url), url, hostname(url), 1, source.url)
+        self._scope.judge(link, source.host)
+        return link
 
     def _sitemaps(self, source: Link, urls: Iterable[str]) -> list[Link]:
         depth = source.depth + 1 if source.is_sitemap else 0

@@ -34,11 +34,15 @@ def test_every_link_to_a_broken_url_is_listed_with_its_text(new_job, tmp_path):
     found = Audited(LINKED.write(new_job, tmp_path / "warc"))
     assert found.details("page") == {
         "/gone": GONE,
-        "/gone?utm_source=a": GONE,
         "/older": f"{GONE} (redirected to /gone)",
         "/secret": "HTTP 403: Forbidden",
     }
-    assert found.found_on("/gone") == [("/", "Link 151"), ("/", "A picture"), ("/b", "")]
+    assert found.found_on("/gone") == [
+        ("/", "Link 151"),
+        ("/", "A picture"),
+        ("/a", "Tracked"),
+        ("/b", ""),
+    ]
     assert found.found_on("/older") == [("/a", "Roundabout")]
     assert found.found_on("/secret") == [("/", "Staff")]
     assert found.rows["redirects"] == [
@@ -145,7 +149,8 @@ def test_a_broken_asset_is_found_on_the_page_or_style_sheet_that_names_it(examin
 
 def test_a_page_that_answers_for_a_missing_image_is_not_read_as_a_page(examine):
     found = examine(Url("/", "<img src=/x.png>"), Url("/x.png", links("//"), purpose=Purpose.ASSET))
-    assert [each.url for each in found.findings if "x.png" in each.url] == found.about_links == []
+    assert [each.kind for each in found.findings if "x.png" in each.url] == ["asset"]
+    assert found.about_links == [("error", "asset", "/x.png")]
 
 
 TARGET = '<h1 id="here">A</h1><a name="old"></a><p id="许"><p id="a%20b"><p id="user-content-use">'
@@ -157,13 +162,13 @@ def test_fragments_that_a_browser_or_a_script_understands_are_not_broken(examine
     others = ["/file.pdf#nowhere", "/forward#gone", "/later#x", "http://other.test/#gone"]
     found = examine(
         Url("/", links(*(f"/a#{fragment}" for fragment in fragments), *others)),
-        Url("/a", TARGET + '<a href="#here">Up</a><a href="#">Top</a><img src="/a#sprite">'),
+        Url("/a", TARGET + '<a href="#here">Up</a><a href="#">Top</a><object data="/a#sprite">'),
         Url("/file.pdf", "%PDF", content_type="application/pdf"),
         Url("/forward", headers=(("Refresh", "0; url=/a"),)),
         Url("/later", waiting=True),
         Url("http://other.test/", TARGET, purpose=Purpose.OUTSIDE),
     )
-    assert found.about_links == []
+    assert found.about_links == [("error", "job", "/")]  # For the page that is waiting.
 
 
 def test_a_missing_anchor_is_broken_with_the_page_that_links_to_it(examine):
@@ -208,7 +213,7 @@ def test_after_a_recrawl_only_what_the_site_still_leads_to_counts(examine):
     found = examine(*(replace(url, run=2) for url in urls))
     assert found.about_links == [("error", "page", "/still-gone")]
     assert found.found_on("/still-gone") == [("/a", "link")]
-    assert found.survey.verdicts == {"working": 2, "broken": 1}
+    assert (found.survey.checked, found.survey.counts["failed"]) == (6, 3)
 
 
 def test_a_page_that_turns_the_recrawl_away_still_leads_to_its_pages(examine):
@@ -277,12 +282,12 @@ def test_the_requests_of_another_spider_are_judged_too(examine):
         ([], [("error", "job", "/")]),
         ([Url("/", waiting=True)], [("error", "job", "/")]),
         ([Url("/", status=403)], [("error", "job", "/"), ("unsure", "page", "/")]),
-        ([Url("/", status=404)], [("error", "page", "/")]),
+        ([Url("/", status=404)], [("error", "job", "/"), ("error", "page", "/")]),
     ],
 )
 def test_a_job_in_which_nothing_was_fetched_is_a_failure(examine, urls, findings):
     found = examine(*urls)
-    assert found.survey.is_empty
+    assert found.survey.graph.is_empty
     assert found.about_links == findings
 
 

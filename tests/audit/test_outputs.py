@@ -11,7 +11,7 @@ from crawlerproj.audit import Ignored, Survey, report_files, terminal
 from crawlerproj.audit.history import VALUE_NAME
 from crawlerproj.audit.wording import readable
 from crawlerproj.core.errors import CrawlerError, UsageError
-from tests.audit.audited import Audited, links
+from tests.audit.audited import Audited, links, short
 from tests.support.made_job import SITE, MadeJob, Url
 
 TEXT = '=1+1 <b>&"\x1b'
@@ -31,7 +31,10 @@ URLS = [
 
 def test_the_terminal_groups_findings_by_page(examine):
     found = examine(*URLS, Url("/later", waiting=True))
+    stopped = "error  job  /  the job was stopped; 1 URL left unchecked"
     assert found.lines == [
+        stopped,
+        "",
         "/",
         "  error    /许  HTTP 404: Not Found  “link”",
         '  error    /a#gone  no such anchor  “=1+1 <b>&"\ufffd”',
@@ -42,10 +45,7 @@ def test_the_terminal_groups_findings_by_page(examine):
         "  warning  no description",
         "",
     ]
-    assert found.closing == [
-        "The job is not finished: 1 URL not checked yet.",
-        "4 URLs checked: 2 errors, 1 warning, 1 unsure",
-    ]
+    assert short(found.closing) == [stopped, "4 URLs checked: 3 errors, 1 warning, 1 unsure"]
 
 
 FOOTERS = [
@@ -187,6 +187,17 @@ def test_an_audit_is_compared_with_the_one_before(tmp_path):
 
 
 def test_audits_of_a_newer_format_are_refused(tmp_path):
-    job = MadeJob(URLS, values={VALUE_NAME: '{"version": 2}'}).write(tmp_path)
-    with pytest.raises(CrawlerError, match="format 2"):
+    job = MadeJob(URLS, values={VALUE_NAME: '{"version": 3}'}).write(tmp_path)
+    with pytest.raises(CrawlerError, match="format 3"):
         Audited(job)
+
+
+def test_a_secret_in_a_url_is_hidden_everywhere(examine, tmp_path):
+    urls = ["/a?_wpnonce=s3cret&page=2", "/b?x=1&api_key=s3cret"]
+    files = [tmp_path / f"report.{name}" for name in ("html", "json", "csv", "xml")]
+    made = Url("/", links(*urls)), Url(urls[0], to=urls[1]), Url(urls[1], status=404)
+    found = examine(*made, outputs=files)
+    for text in ("\n".join(found.lines), *(file.read_text() for file in files)):
+        assert "s3cret" not in text
+        assert "/a?_wpnonce=***&" in text
+    assert Ignored([f"{SITE}/b?x=1&api_key=***"])(SITE + urls[1])

@@ -111,7 +111,7 @@ def test_skips_are_all_counted_though_not_all_listed(examine, monkeypatch):
     monkeypatch.setattr(graph, "UNCHECKED_LISTED", 1)
     found = examine(Url("/"), *(Url(f"/{n}", refusal="matches deny") for n in range(3)))
     assert found.rows["skips"] == [("Skipped: matches deny", 3)]
-    assert (len(found.rows["urls"]), found.survey.verdicts.total()) == (2, 4)
+    assert (len(found.rows["urls"]), found.survey.counts["total"]) == (2, 4)
     assert "were not checked" in found.tables["urls"].caveat
 
 
@@ -144,3 +144,17 @@ def test_charts_stay_small_for_any_job(examine):
     for chart in found.charts.values():
         assert len(chart.bars) <= 48
         assert sum(bar.value for bar in chart.bars) == 40
+
+
+def test_translations_may_share_their_title(examine):
+    alternates = "".join(f'<link rel=alternate hreflang={x} href="/{x}/">' for x in ("en", "fr"))
+    head = "<title>Contact</title><meta name=description content=Contact>"
+    found = examine(Url("/"), Url("/en/", head + alternates), Url("/fr/", head + alternates))
+    assert [each for each in found.findings if each.kind.startswith(("repeated", "dup"))] == []
+
+
+def test_a_site_that_is_all_noindex_gets_one_warning(examine):
+    hidden = {"headers": (("X-Robots-Tag", "noindex"),)}
+    sitemap = Url("/sitemap.xml", purpose=Purpose.SITEMAP, referrer=None, listed=("/", "/a"))
+    found = examine(Url("/", links("/a"), **hidden), Url("/a", **hidden), sitemap)
+    assert found.details("noindex") == {"/": "every page is marked noindex"}

@@ -1,5 +1,6 @@
 """The report's page, in a real browser."""
 
+import base64
 import csv
 import io
 from contextlib import closing
@@ -7,8 +8,9 @@ from dataclasses import replace
 from html import escape
 
 import pytest
+from pypdfium2 import PdfDocument
 
-from tests.audit.audited import Audited
+from tests.audit.audited import Audited, links
 from tests.audit.browser import Browser
 from tests.support.made_job import SITE, MadeJob, Url
 
@@ -81,15 +83,16 @@ def test_it_opens_on_the_most_linked_errors_and_counts_links(page):
 
 
 def test_the_totals_add_up_and_lead_to_their_urls(page):
-    totals = ["69 URLs", "62 Working", "1 Redirecting", "4 Broken", "1 Unsure", "1 Skipped"]
+    totals = ["69 URLs", "63 Succeeded", "5 Failed", "1 Skipped", "0 Waiting"]
     assert page.texts(".totals a") == totals
     page.follow(".totals .broken")
-    assert page.texts("output") == ["1–4 of 4"]
+    assert page.texts("output") == ["1–5 of 5"]
 
 
 def test_what_was_mended(page):
     page.follow('nav [href="#table=mended"]')
     assert paths(page) == ["/p00#x", "/p00"]
+    assert paths(page, "tbody li") == ["/p00"]
 
 
 def test_crawled_text_stays_text(page):
@@ -156,10 +159,11 @@ def test_a_non_latin_url_is_found_by_either_spelling(page, spelling):
 
 
 def test_a_button_shows_the_other_links(page):
-    assert page.texts(".more")[0] == "59 more"
+    assert page.texts(".more")[0] == "58 more"
     page.click(".more")
     texts = [f"Text {n:02}" for n in range(60)]
-    assert page.texts("tbody:first-of-type q") == [*texts, "Again", "Again"]
+    assert page.texts("tbody:first-of-type q") == [*texts, "Again"]
+    assert paths(page, "tbody:first-of-type li")[-1] == "/twin Again 2 links"
 
 
 def test_the_address_holds_the_view_and_back_restores_it(page, report):
@@ -196,10 +200,10 @@ def test_a_page_can_be_looked_up(page, typed):
 def test_a_table_downloads_whole_and_its_text_stays_text(page, tmp_path):
     file = page.download("#download", tmp_path)
     rows = list(csv.reader(io.StringIO(file.read_text("utf-8-sig"))))
-    assert (file.name, len(rows)) == ("errors.csv", 66)
-    assert rows[0] == ["URL", "Problem", "Kind", "Links", "Found on", "Text"]
-    assert rows[-1] == [FOREIGN, "HTTP 410: Gone", "page", "1", f"{SITE}/", "'=1+1"]
-    assert rows[-2][-1] == MARKUP
+    assert (file.name, len(rows)) == ("errors.csv", 65)
+    assert rows[0] == ["URL", "Problem", "Kind", "Links", "Found on", "Text", "Count", "File"]
+    assert rows[-1] == [FOREIGN, "HTTP 410: Gone", "page", "1", f"{SITE}/", "'=1+1", "1", ""]
+    assert rows[-2][5] == MARKUP
 
 
 def test_printing_gives_all_rows(page):
@@ -219,7 +223,83 @@ def test_nothing_is_wider_than_a_phone(page, view):
     assert width == 375
 
 
+def test_errors_are_grouped_by_the_page_to_edit(page):
+    page.follow('nav [href="#table=pages"]')
+    assert (paths(page)[:2], page.texts("td.number")[:2]) == (["/", "/twin"], ["3", "1"])
+    assert paths(page, "tbody:nth-of-type(2) li") == ["/common HTTP 404: Not Found “Again” 2 links"]
+
+
+def test_back_restores_the_unfolded_list_and_the_place(page):
+    page.click(".more")
+    page.run("scrollTo(0, 900)")
+    page.follow("tbody li:nth-child(40) a")
+    assert page.run("scrollY") != 900
+    page.back()
+    assert (page.run("scrollY"), len(page.texts("tbody:first-of-type li"))) == (900, 61)
+
+
+def test_a_printout_says_what_it_omits_and_repeats_the_headings(page):
+    page.go("table=urls&filter=/p")
+    pdf = PdfDocument(base64.b64decode(page.call("Page.printToPDF")["data"]))
+    first, second, *_ = (" ".join(sheet.get_textpage().get_text_range().split()) for sheet in pdf)
+    assert "Filtered by “/p”: 60 of 69 rows. Not in this printout: Errors (4)" in first
+    assert second.startswith("URL Title Answer")
+
+
+def test_titles_have_room_and_labels_can_be_read(page):
+    def at(width, view, script):
+        metrics = {"width": width, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+        page.call("Emulation.setDeviceMetricsOverride", **metrics)
+        page.go(view)
+        return page.run(script)
+
+    title = at(1280, "table=urls", "$('td[data-title=Title]').offsetWidth")
+    sizes = "[...document.querySelectorAll('figure li *')].map(e => getComputedStyle(e).fontSize)"
+    smallest = at(375, "table=charts", f"Math.min(...{sizes}.map(parseFloat))")
+    page.call("Emulation.clearDeviceMetricsOverride")
+    assert title >= 300
+    assert smallest >= 12
+
+
+@pytest.fixture(scope="module")
+def spellings(tmp_path_factory):
+    hrefs = ["/promo?utm_source=home", "/promo", "/q?b=2&a=1", "/my file.pdf", "/old", "/a#gone"]
+    urls = [
+        Url("/", links(*hrefs, "/a", "/edit?_wpnonce=s3cret")),
+        Url("/old", to="/promo"),
+        Url("/a", "<h1>A</h1>"),
+        *(Url(url, status=404) for url in (hrefs[0], hrefs[2], "/my%20file.pdf")),
+        Url("/edit?_wpnonce=s3cret", status=404),
+    ]
+    return write(tmp_path_factory.mktemp("spellings"), MadeJob(urls))[0]
+
+
+@pytest.mark.parametrize(
+    "typed", ["/promo", "/pr%6Fmo?gclid=1", "/q?a=1&b=2", "my file.pdf", "/edit?_wpnonce=s3cret"]
+)
+def test_any_spelling_of_a_url_is_found(browser, spellings, typed):
+    browser.open(spellings)
+    browser.type("#lookup input", typed)
+    browser.follow("#lookup button")
+    assert browser.texts("dd")[0] == "HTTP 404: Not Found"
+    assert "/" in paths(browser)
+
+
+def test_links_out_tell_what_became_of_each(browser, spellings):
+    browser.open(spellings)
+    browser.type("#table input", "my file")
+    assert paths(browser) == ["/my%20file.pdf"]
+    browser.go(f"url={SITE}/&table=out")
+    answers = dict(zip(paths(browser), paths(browser, "td[data-title=Answer]"), strict=True))
+    assert answers["/old"].startswith("HTTP 404")
+    assert (answers["/a#gone"], answers["/a"]) == ("no such anchor", "HTTP 200")
+    assert "/edit?_wpnonce=***" in answers
+
+
 def test_an_empty_job_has_a_page_that_says_so(browser, tmp_path):
     browser.open(write(tmp_path, MadeJob([]))[0])
-    assert browser.texts("td.text") == ["nothing was fetched"]
+    assert browser.texts("td.text") == ["nothing was fetched; 0 URLs left unchecked"]
+    assert browser.run("document.querySelector('header').innerText").startswith(
+        "The site could not"
+    )
     assert browser.events_of("Runtime.exceptionThrown") == []
