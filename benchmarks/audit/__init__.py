@@ -1,1 +1,1 @@
-"""The audit, beside lychee and LinkChecker, on manuals with planted faults."""
+"""The audit, beside lychee and LinkChecker, on manuals and builds with planted faults."""

@@ -15,8 +15,10 @@ from benchmarks.harness.processes import ROOT
 from benchmarks.harness.servers import program
 
 _LYCHEE, _LINKCHECKER = ROOT / ".tools" / "lychee", ROOT / ".tools" / "linkchecker"
+GENERATORS = ROOT / ".tools" / "generators"
+_GENERATORS = ("hugo=0.162.1", "mkdocs-material=9.7.6")
 _LYCHEE_VERSION, _LINKCHECKER_VERSION = "0.23.0", "10.6.0"
-_ELSEWHERE = r"^https?://(?!127\.0\.0\.1|localhost)"
+_ELSEWHERE = r"^https?://(?!127\.0\.0\.1|localhost|docs\.example\.test)"
 """The manuals' own outside links, which cannot be reached from the namespace."""
 _LINKCHECKER_CONFIG = "[checking]\nmaxrequestspersecond=100000\n[AnchorCheck]\n"
 NGINX_DIRECTIVES = "add_header LinkChecker unthrottled always;"
@@ -33,9 +35,12 @@ class Checker:
 
 def install(names: list[str]) -> None:
     commands = []
-    if "lychee" in names and not (_LYCHEE / "bin" / "lychee").exists():
-        create = [program("micromamba", "micromamba"), "create", "-qy", "-p", str(_LYCHEE)]
-        commands.append([*create, "-c", "conda-forge", f"lychee={_LYCHEE_VERSION}"])
+    wanted = {_LYCHEE: [f"lychee={_LYCHEE_VERSION}"]} if "lychee" in names else {}
+    wanted |= {GENERATORS: [*_GENERATORS]} if {"mkdocs", "hugo"} & {*names} else {}
+    for place, packages in wanted.items():
+        if not (place / "bin").exists():
+            create = [program("micromamba", "micromamba"), "create", "-qy", "-p", str(place)]
+            commands.append([*create, "-c", "conda-forge", *packages])
     if "linkchecker" in names and not (_LINKCHECKER / "bin" / "linkchecker").exists():
         commands.append([sys.executable, "-m", "venv", str(_LINKCHECKER)])
         pip = str(_LINKCHECKER / "bin" / "pip")
@@ -45,8 +50,17 @@ def install(names: list[str]) -> None:
         subprocess.run(command, check=True, stdout=sys.stderr)
 
 
-def _ours(site: PlantedSite, output: Path) -> list[str]:
-    audit = [sys.executable, "-m", "crawlerproj", "audit", f"{site.url}index.html", "--delay=0"]
+def _served(site: PlantedSite, output: Path) -> list[str]:
+    base = [f"--base={site.url}"] if site.url != site.served_at else []
+    return _audit(site.served_at if base else f"{site.url}index.html", *base)
+
+
+def _folder(site: PlantedSite, output: Path) -> list[str]:
+    return _audit(str(site.folder), f"--base={site.url}")
+
+
+def _audit(*words: str) -> list[str]:
+    audit = [sys.executable, "-m", "crawlerproj", "audit", *words, "--delay=0"]
     return [*audit, f"--deny={_ELSEWHERE}", "-sALLOW_PRIVATE_HOSTS=1", "-O-:json"]
 
 
@@ -60,7 +74,9 @@ def _lychee(site: PlantedSite, output: Path) -> list[str]:
     files = [f"{site.folder}/**/*.{suffix}" for suffix in ("html", "css")]
     return [
         *(str(_LYCHEE / "bin" / "lychee"), "--no-progress", "--include-fragments"),
-        *(f"--root-dir={site.folder}", r"--include=^(file:|http://(127\.0\.0\.1|localhost):)"),
+        *(f"--root-dir={site.root}", r"--include=^(file:|http://(127\.0\.0\.1|localhost):)"),
+        *([f"--remap={site.url} {site.folder.as_uri()}/"] if site.url != site.served_at else []),
+        "--index-files=index.html",
         *("--exclude=.", "--format=json", *files),
     ]
 
@@ -77,7 +93,7 @@ def _linkchecker(site: PlantedSite, output: Path) -> list[str]:
     return [
         *(str(_LINKCHECKER / "bin" / "linkchecker"), f"--config={config}", "--no-status"),
         *("--check-extern", f"--ignore-url={_ELSEWHERE}", "--ignore-url=^(?!http)"),
-        *("--output=csv/utf-8", site.url),
+        *("--output=csv/utf-8", site.served_at),
     ]
 
 
@@ -92,7 +108,8 @@ def _linkcheckers_urls(site: PlantedSite, output: Path) -> Iterator[str]:
 
 
 CHECKERS = {
-    "ours": Checker("crawlerproj", _ours, _our_urls),
+    "ours": Checker("crawlerproj, served", _served, _our_urls),
+    "folder": Checker("crawlerproj, folder", _folder, _our_urls),
     "lychee": Checker(f"lychee {_LYCHEE_VERSION}", _lychee, _lychees_urls),
     "linkchecker": Checker(f"LinkChecker {_LINKCHECKER_VERSION}", _linkchecker, _linkcheckers_urls),
 }

@@ -3,6 +3,7 @@
 import random
 import shutil
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
@@ -31,10 +32,15 @@ _DECOYS = """
 
 
 class PlantedSite:
-    def __init__(self, manual: Path, folder: Path, url: str) -> None:
-        """`folder` is served at `url`. Under the name localhost it stands for another site."""
-        self.folder, self.url = folder, url
-        self.outside = url.replace("127.0.0.1", "localhost")
+    def __init__(self, manual: Path, root: Path, server: str, base: str | None) -> None:
+        """`root` is served at `server`. Under the name localhost it stands for another site.
+
+        With a `base`, that is the site's address, and the server is a preview.
+        """
+        url, path = base or server, urlsplit(base or server).path[1:]
+        self.root, self.folder = root, (folder := root / path)
+        self.url, self.served_at = url, server + path
+        self.outside = self.served_at.replace("127.0.0.1", "localhost")
         shutil.copytree(manual, folder, dirs_exist_ok=True, ignore=_dangling_links)
         self.pages = sorted(folder.rglob("*.html"))
         self.planted: set[str] = set()
@@ -42,8 +48,8 @@ class PlantedSite:
         # lychee is given every file. By the sitemap, the crawlers know them all too.
         entries = "".join(f"<url><loc>{self.url_of(page)}</loc></url>" for page in self.pages)
         namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
-        (folder / "sitemap.xml").write_text(f'<urlset xmlns="{namespace}">{entries}</urlset>')
-        (folder / "robots.txt").write_text(f"Sitemap: {url}sitemap.xml\n")
+        (folder / "all.xml").write_text(f'<urlset xmlns="{namespace}">{entries}</urlset>')
+        (root / "robots.txt").write_text(f"Sitemap: {url}all.xml\n")
 
     def url_of(self, file: Path) -> str:
         return self.url + quote(str(file.relative_to(self.folder)))
@@ -53,7 +59,7 @@ class PlantedSite:
         parts = urlsplit(url)
         if not url.startswith((self.url, self.outside)) or "commented-out" in url:
             return None
-        file = self.folder / unquote(parts.path).lstrip("/")
+        file = self.root / unquote(parts.path).lstrip("/")
         file = file / "index.html" if file.is_dir() else file
         if not file.is_file():
             return url.partition("#")[0]  # One fault, however many of its anchors are linked to.
@@ -63,7 +69,8 @@ class PlantedSite:
 
     def _plant(self) -> None:
         places = {"site": self.url, "outside": self.outside}
-        pages = iter(random.Random(1).sample(self.pages, len(self.pages)))
+        whole = [page for page in self.pages if b"</body>" in page.read_bytes()]
+        pages = cycle(random.Random(1).sample(whole, len(whole)))
         for name in ("planted.png", "planted,wide.png"):
             (self.folder / name).write_bytes(b"\x89PNG")
         for n in range(FAULTS_OF_EACH_KIND):

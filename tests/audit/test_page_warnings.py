@@ -99,6 +99,7 @@ def test_a_sitemap_is_held_against_the_site(examine, lists):
     ]
     assert found.found_on("/gone") == [("/sitemap.xml", "")]
     unlinked = dict.fromkeys(["/orphan", "/behind", "/gone"])
+    unlinked |= dict.fromkeys(["/sitemap.xml", "/guess.xml", "/named.xml"])
     assert found.clicks() == {"/": 0, "/a": 1, "/old": 2, "/deep": 2, **unlinked}
 
 
