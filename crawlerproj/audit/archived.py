@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from crawlerproj.archive.bodies import Bodies
 from crawlerproj.audit.graph import Body, LinkGraph, StoredBody
@@ -23,7 +23,7 @@ from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import resolve_header, without_fragment
 from crawlerproj.frontier.model import Record
 from crawlerproj.page.content import Content
-from crawlerproj.page.fingerprint import Fingerprint
+from crawlerproj.page.fingerprint import Fingerprint, heading_hash
 from crawlerproj.page.near_duplicates import NearDuplicateIndex
 
 PAGES_COMPARED = 10_000
@@ -33,6 +33,10 @@ _MOST_PROCESSES = 4
 _USUAL_COMPRESSION = 4
 _LONGEST_TAG = 20_000
 _NOINDEX = re.compile(r"\bnoindex\b|(?:^|,)\s*none\s*(?:,|$)", re.IGNORECASE)
+_WITH_SHARED_HEADINGS = """
+    SELECT bodies.* FROM bodies JOIN pages USING (number)
+    WHERE heading IN (SELECT heading FROM pages GROUP BY 1 HAVING count() > 1) ORDER BY number
+"""
 _TAKE_NEXT_FRAGMENT = """
     UPDATE redirects SET fragment = next.fragment
     FROM urls JOIN redirects AS next USING (number)
@@ -40,6 +44,7 @@ _TAKE_NEXT_FRAGMENT = """
     AND next.fragment IS NOT redirects.fragment AND redirects.verdict != ?
 """
 
+_Result = TypeVar("_Result")
 _Body = tuple[int, Reply]
 """A URL's number, and its response."""
 
@@ -56,6 +61,7 @@ class PageFacts(NamedTuple):
     """It sends its visitors on, by a refresh."""
     is_script_shell: bool
     anchors: str | None
+    heading: int
     translations: str | None
     """One URL that stands for it and its translations."""
     notice: str | None
@@ -65,7 +71,6 @@ class PageFacts(NamedTuple):
 class _Reading(NamedTuple):
     links: Links | None = None
     page: PageFacts | None = None
-    fingerprint: Fingerprint | None = None
     remapped: Iterable[str] = ()
     problem: str | None = None
     """The URL of a body that cannot be read, and why."""
@@ -77,29 +82,19 @@ def read_archive(graph: LinkGraph, bodies: Bodies, processes: int, *, was_render
     if missing := _page_of(graph.probe, bodies):
         graph.missing_page = MissingPage(missing, graph.start_page, was_rendered)
     _judge_again(graph, bodies)
-    compares = graph.body_count <= PAGES_COMPARED
-    read = partial(_read_batch, graph.file, graph.is_list, compares, graph.is_folder)
-    processes, wanted = min(processes, _MOST_PROCESSES), graph.bodies(Body.PAGE, Body.FILE)
-    if bodies.store.is_remote:
-        fetched = ((None, body) for body in _replies(bodies, wanted))
-        results = map_in_order(read, fetched, lambda body: len(body[1].body), processes)
-    else:
-        stored = ((None, body) for body in wanted)
-        read_stored = partial(_read_from_folder, read, bodies)
-        results = map_in_order(read_stored, stored, _likely_size, processes)
+    read = partial(_read_batch, graph.file, graph.is_list, graph.is_folder)
     remapped: set[str] = set()
-    with closing(NearDuplicateIndex()) as index:
-        for _, reading in results:
-            if reading.problem:
-                graph.unread += 1
-                graph.first_unread = graph.first_unread or reading.problem
-            if reading.links:
-                graph.add_links([reading.links])
-            if page := reading.page:
-                graph.db.execute(f"INSERT INTO pages VALUES (?{', ?' * (len(page) - 1)})", page)
-                remapped.update(reading.remapped)
-                if reading.fingerprint:
-                    _compare(graph.db, index, page.number, reading.fingerprint)
+    for reading in _map(read, bodies, graph.bodies(Body.PAGE, Body.FILE), processes):
+        if reading.problem:
+            graph.unread += 1
+            graph.first_unread = graph.first_unread or reading.problem
+        if reading.links:
+            graph.add_links([reading.links])
+        if page := reading.page:
+            graph.db.execute(f"INSERT INTO pages VALUES (?{', ?' * (len(page) - 1)})", page)
+            remapped.update(reading.remapped)
+    if graph.body_count <= PAGES_COMPARED:
+        _compare(graph.db, bodies, processes)
     if remapped:  # A browser never asks for these.
         query = "DELETE FROM links WHERE role = ? AND url IN (SELECT value FROM json_each(?))"
         graph.db.execute(query, (Role.LOADED, json.dumps(list(remapped))))
@@ -154,16 +149,38 @@ def _mark_as_missing(db: sqlite3.Connection, missing: MissingPage, pages: list[i
     )
 
 
-def _likely_size(body: StoredBody) -> int:
-    return body.size * _USUAL_COMPRESSION
+def _compare(db: sqlite3.Connection, bodies: Bodies, processes: int) -> None:
+    """Find the near-duplicates, among the few pages that have another's heading."""
+    query = "SELECT content FROM urls WHERE number = ?"
+    candidates = map(StoredBody._make, db.execute(_WITH_SHARED_HEADINGS))
+    with closing(NearDuplicateIndex()) as index:
+        for number, mark in _map(_fingerprints, bodies, candidates, processes):
+            [content] = db.execute(query, (number,)).fetchone()
+            if mark and content and (other := index.match_or_add(content, mark)):
+                db.execute("INSERT OR IGNORE INTO resembles VALUES (?, ?)", (content, other))
 
 
-def _compare(
-    db: sqlite3.Connection, index: NearDuplicateIndex, number: int, mark: Fingerprint
-) -> None:
-    [content] = db.execute("SELECT content FROM urls WHERE number = ?", (number,)).fetchone()
-    if content and (other := index.match_or_add(content, mark)):
-        db.execute("INSERT OR IGNORE INTO resembles VALUES (?, ?)", (content, other))
+def _fingerprints(batch: Iterable[_Body]) -> list[tuple[int, Fingerprint | None]]:
+    return [(number, Content(reply).fingerprint) for number, reply in batch]
+
+
+def _map(
+    read: Callable[[Iterable[_Body]], list[_Result]],
+    bodies: Bodies,
+    wanted: Iterable[StoredBody],
+    processes: int,
+) -> Iterator[_Result]:
+    """Yield what `read` gives for each body, on several cores."""
+    processes = min(processes, _MOST_PROCESSES)
+    if bodies.store.is_remote:
+        fetched = ((None, body) for body in _replies(bodies, wanted))
+        results = map_in_order(read, fetched, lambda body: len(body[1].body), processes)
+    else:
+        stored, read_stored = ((None, b) for b in wanted), partial(_read_from_folder, read, bodies)
+        results = map_in_order(
+            read_stored, stored, lambda b: b.size * _USUAL_COMPRESSION, processes
+        )
+    return (result for _, result in results)
 
 
 def _replies(bodies: Bodies, stored: Iterable[StoredBody]) -> Iterator[_Body]:
@@ -172,20 +189,20 @@ def _replies(bodies: Bodies, stored: Iterable[StoredBody]) -> Iterator[_Body]:
 
 
 def _read_from_folder(
-    read: Callable[[Iterable[_Body]], list[_Reading]], bodies: Bodies, batch: list[StoredBody]
-) -> list[_Reading]:
+    read: Callable[[Iterable[_Body]], list[_Result]], bodies: Bodies, batch: list[StoredBody]
+) -> list[_Result]:
     """Any process can read a folder, so no body has to pass between them."""
     return read(_replies(bodies, batch))
 
 
 def _read_batch(
-    file: Path, is_list: bool, compares: bool, has_lines: bool, batch: Iterable[_Body]
+    file: Path, is_list: bool, has_lines: bool, batch: Iterable[_Body]
 ) -> list[_Reading]:
     """Read each body. Helper processes run this."""
     targets, readings = _targets_in(file, is_list), []
     for number, reply in batch:
         try:
-            readings.append(_read(number, reply, targets, compares, has_lines))
+            readings.append(_read(number, reply, targets, has_lines))
         except FetchError as error:  # The crawl's referrers stand in for its links.
             readings.append(_Reading(problem=f"{reply.url} ({error.text})"))
     return readings
@@ -198,7 +215,7 @@ def _targets_in(file: Path, is_list: bool) -> Targets:
     return Targets(db, is_list=is_list)
 
 
-def _read(number: int, reply: Reply, targets: Targets, compares: bool, has_lines: bool) -> _Reading:
+def _read(number: int, reply: Reply, targets: Targets, has_lines: bool) -> _Reading:
     content = Content(reply)
     outline, references = content.outline, content.references
     if not (outline or references):
@@ -211,8 +228,7 @@ def _read(number: int, reply: Reply, targets: Targets, compares: bool, has_lines
     links = gather(number, reply.url, references, targets, line_of=lines)
     if outline is None:
         return _Reading(links)
-    mark = content.fingerprint if compares else None
-    return _Reading(links, _facts(number, content, outline), mark, outline.remapped)
+    return _Reading(links, _facts(number, content, outline), outline.remapped)
 
 
 class _Lines:
@@ -248,6 +264,7 @@ def _facts(number: int, content: Content, outline: Outline) -> PageFacts:
         any(reference.kind == "refresh" for reference in outline.references),
         is_script_shell(outline),
         None if reply.truncated else anchors,
+        heading_hash(outline),
         min(reply.url, *outline.translations) if outline.translations else None,
         *notice_in(content),
     )

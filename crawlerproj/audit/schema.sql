@@ -34,7 +34,7 @@ CREATE TEMP TABLE bodies (number INTEGER PRIMARY KEY, file, offset, length, url,
 CREATE TEMP TABLE pages (
     number INTEGER PRIMARY KEY,
     title, description, canonical, is_noindex, is_forwarding, is_script_shell, anchors,
-    translations, notice, notice_words
+    heading, translations, notice, notice_words
 );
 
 -- Content hashes of pages whose text is nearly the same.

@@ -63,6 +63,8 @@ class Sender:
     dialer: Dialer
     clocks: HostClocks
     other_handlers: Transport
+    archive: Transport | None
+    """It takes the place of every server, in an offline run."""
     browser: "Browser | None"
     outages: Outages
     resolver_outages: ResolverOutages
@@ -101,6 +103,8 @@ class Sender:
             request.meta[ADDRESS] = build.preview_url(url_of(request))
 
     def transport_for(self, url: str) -> Transport:
+        if self.archive and not url.startswith(("data:", "file:")):
+            return self.archive
         build = self.spec.scope.build
         if build and build.is_in_folder(url):
             return self._folder
