@@ -3,9 +3,10 @@
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import lru_cache, partial
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -24,6 +25,7 @@ from crawlerproj.core.urls import resolve_header, without_fragment
 from crawlerproj.frontier.model import Record
 from crawlerproj.page.content import Content
 from crawlerproj.page.fingerprint import Fingerprint, heading_hash
+from crawlerproj.page.kept_outlines import unpack_outline
 from crawlerproj.page.near_duplicates import NearDuplicateIndex
 
 PAGES_COMPARED = 10_000
@@ -45,8 +47,7 @@ _TAKE_NEXT_FRAGMENT = """
 """
 
 _Result = TypeVar("_Result")
-_Body = tuple[int, Reply]
-"""A URL's number, and its response."""
+_Body = tuple[StoredBody, Reply]
 
 
 class PageFacts(NamedTuple):
@@ -76,15 +77,18 @@ class _Reading(NamedTuple):
     """The URL of a body that cannot be read, and why."""
 
 
-def read_archive(graph: LinkGraph, bodies: Bodies, processes: int, *, was_rendered: bool) -> None:
+def read_archive(
+    graph: LinkGraph, bodies: Bodies, processes: int, outlines: Mapping[str, bytes]
+) -> None:
     """Raises `CrawlerError` if the archive fails. What was read until then stays in the graph."""
     graph.start_page = _page_of(graph.start, bodies)
     if missing := _page_of(graph.probe, bodies):
-        graph.missing_page = MissingPage(missing, graph.start_page, was_rendered)
+        graph.missing_page = MissingPage(missing, graph.start_page, graph.was_rendered)
     _judge_again(graph, bodies)
     read = partial(_read_batch, graph.file, graph.is_list, graph.is_folder)
     remapped: set[str] = set()
-    for reading in _map(read, bodies, graph.bodies(Body.PAGE, Body.FILE), processes):
+    wanted = (b._replace(outline=outlines.get(b.url)) for b in graph.bodies(Body.PAGE, Body.FILE))
+    for reading in _map(read, bodies, wanted, processes):
         if reading.problem:
             graph.unread += 1
             graph.first_unread = graph.first_unread or reading.problem
@@ -113,7 +117,7 @@ def _judge_again(graph: LinkGraph, bodies: Bodies) -> None:
     db, missing = graph.db, graph.missing_page
     kinds = [Body.REDIRECT, Body.EMBEDDED_PAGE, *([Body.PAGE] if missing else [])]
     alike = []
-    for number, reply in _replies(bodies, graph.bodies(*kinds)):
+    for (number, *_), reply in _replies(bodies, graph.bodies(*kinds)):
         with suppress(FetchError):  # Its own reading will tell.
             if reply.status >= 300:
                 target = resolve_header(reply.header("location") or "", reply.url) or ""
@@ -152,7 +156,7 @@ def _mark_as_missing(db: sqlite3.Connection, missing: MissingPage, pages: list[i
 def _compare(db: sqlite3.Connection, bodies: Bodies, processes: int) -> None:
     """Find the near-duplicates, among the few pages that have another's heading."""
     query = "SELECT content FROM urls WHERE number = ?"
-    candidates = map(StoredBody._make, db.execute(_WITH_SHARED_HEADINGS))
+    candidates = starmap(StoredBody, db.execute(_WITH_SHARED_HEADINGS))
     with closing(NearDuplicateIndex()) as index:
         for number, mark in _map(_fingerprints, bodies, candidates, processes):
             [content] = db.execute(query, (number,)).fetchone()
@@ -161,7 +165,7 @@ def _compare(db: sqlite3.Connection, bodies: Bodies, processes: int) -> None:
 
 
 def _fingerprints(batch: Iterable[_Body]) -> list[tuple[int, Fingerprint | None]]:
-    return [(number, Content(reply).fingerprint) for number, reply in batch]
+    return [(stored.number, Content(reply).fingerprint) for stored, reply in batch]
 
 
 def _map(
@@ -184,8 +188,8 @@ def _map(
 
 
 def _replies(bodies: Bodies, stored: Iterable[StoredBody]) -> Iterator[_Body]:
-    replies = bodies.replies_at((each.number, each.capture) for each in stored)
-    return ((number, reply) for number, reply in replies if reply)
+    replies = bodies.replies_at((each, each.capture) for each in stored)
+    return ((each, reply) for each, reply in replies if reply)
 
 
 def _read_from_folder(
@@ -200,9 +204,9 @@ def _read_batch(
 ) -> list[_Reading]:
     """Read each body. Helper processes run this."""
     targets, readings = _targets_in(file, is_list), []
-    for number, reply in batch:
+    for stored, reply in batch:
         try:
-            readings.append(_read(number, reply, targets, has_lines))
+            readings.append(_read(stored, reply, targets, has_lines))
         except FetchError as error:  # The crawl's referrers stand in for its links.
             readings.append(_Reading(problem=f"{reply.url} ({error.text})"))
     return readings
@@ -215,9 +219,10 @@ def _targets_in(file: Path, is_list: bool) -> Targets:
     return Targets(db, is_list=is_list)
 
 
-def _read(number: int, reply: Reply, targets: Targets, has_lines: bool) -> _Reading:
-    content = Content(reply)
-    outline, references = content.outline, content.references
+def _read(stored: StoredBody, reply: Reply, targets: Targets, has_lines: bool) -> _Reading:
+    number, content = stored.number, Content(reply)
+    outline = unpack_outline(stored.outline) if stored.outline else content.outline
+    references = outline.references if outline else content.references
     if not (outline or references):
         return _Reading(gather(number, reply.url, (), targets) if content.names_files else None)
     if outline and (refresh := content.refresh_header):
@@ -225,10 +230,11 @@ def _read(number: int, reply: Reply, targets: Targets, has_lines: bool) -> _Read
     lines = (
         _Lines(preprocessed(content.source) if outline else content.source) if has_lines else None
     )
-    links = gather(number, reply.url, references, targets, line_of=lines)
+    anchors = outline.anchors if outline else ()
+    links = gather(number, reply.url, references, targets, line_of=lines, anchors=anchors)
     if outline is None:
         return _Reading(links)
-    return _Reading(links, _facts(number, content, outline), outline.remapped)
+    return _Reading(links, _facts(number, reply, outline), outline.remapped)
 
 
 class _Lines:
@@ -251,8 +257,7 @@ class _Lines:
         return self._line
 
 
-def _facts(number: int, content: Content, outline: Outline) -> PageFacts:
-    reply = content.reply
+def _facts(number: int, reply: Reply, outline: Outline) -> PageFacts:
     anchors = json.dumps(list(outline.anchors)) if outline.anchors else "[]"
     robots = [value for name, value in outline.meta if name in ("robots", "googlebot")]
     return PageFacts(
@@ -266,5 +271,5 @@ def _facts(number: int, content: Content, outline: Outline) -> PageFacts:
         None if reply.truncated else anchors,
         heading_hash(outline),
         min(reply.url, *outline.translations) if outline.translations else None,
-        *notice_in(content),
+        *notice_in(reply, outline),
     )

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from crawlerproj.audit.findings import Finding, Severity
 from crawlerproj.audit.graph import LinkGraph
-from crawlerproj.audit.stand_ins import LOGIN, MAINTENANCE, notice_in
+from crawlerproj.audit.stand_ins import LOGIN, MAINTENANCE
 from crawlerproj.audit.verdicts import NOT_IN_ROUND, Verdict
 from crawlerproj.audit.wording import counted
 from crawlerproj.core.output import printable
@@ -106,7 +106,7 @@ class Coverage:
             yield f"the start URL failed: {end.visit.error}", unseen
         if is_login(end.link.url) and not is_login(self._start):
             yield f"the start URL leads to {LOGIN}", self._closed_pages()
-        if missing and missing.is_start_page and (notice := notice_in(missing.content)[0]):
+        if missing and (notice := missing.notice):
             yield f"every URL gives {notice}", self._count("purpose = ?", Purpose.PAGE)
 
     def _closed_pages(self) -> int:

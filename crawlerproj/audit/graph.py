@@ -8,6 +8,7 @@ from datetime import datetime
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from importlib.resources import files
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ class StoredBody(NamedTuple):
     size: int
     """Of the record that holds the payload, compressed."""
     kind: int
+    outline: bytes | None = None
 
     @property
     def capture(self) -> Capture:
@@ -70,6 +72,7 @@ class LinkGraph:
         self.round = round_of(reader)
         self.file = folder / "urls.sqlite"
         self.is_list = notes.get("spider") == "urls"
+        self.was_rendered = "render" in notes.get("extras", "").split()
         build = json.loads(notes.get(BUILD_NOTE, "null"))
         self.build = build and Build(*build)
         self.is_folder = bool(build and self.build.folder)
@@ -117,7 +120,7 @@ class LinkGraph:
             f" WHERE kind IN ({', '.join(map(str, kinds))}) AND verdict != '{Verdict.BROKEN}'"
             " ORDER BY bodies.number"
         )
-        return map(StoredBody._make, self.db.execute(query))
+        return starmap(StoredBody, self.db.execute(query))
 
     def add_links(self, links: Iterable[Links]) -> None:
         links = list(links)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import lru_cache
 from typing import Final, NamedTuple
 
@@ -102,6 +102,7 @@ def gather(
     targets: Targets,
     role_of_all: str | None = None,
     line_of: Callable[[Reference], int] | None = None,
+    anchors: Container[str] = (),
 ) -> Links:
     clicked: set[int] = set()
     needed: set[int] = set()
@@ -126,7 +127,8 @@ def gather(
         if role == Role.CLICKED:
             if target:
                 clicked.add(target)
-                needs_check = needs_check or fragment != ""
+                if fragment and not (target == source and fragment in anchors):
+                    needs_check = True
         else:
             if target:
                 needed.add(target)

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from crawlerproj.audit.verdicts import Verdict
 from crawlerproj.core.parser import Outline
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import request_target
 from crawlerproj.page.content import Content
 from crawlerproj.scope.actions import is_login
@@ -43,6 +44,12 @@ class MissingPage:
             return False
         is_blank = document.word_count <= (0 if self.was_rendered else _MOST_WORDS_OF_A_SHELL)
         return is_blank or (self.is_start_page and not self.was_rendered)
+
+    @property
+    def notice(self) -> str | None:
+        """What the site gives for every URL, if that is a `LOGIN` or `MAINTENANCE`."""
+        outline = self.content.outline
+        return notice_in(self.content.reply, outline)[0] if outline and self.is_start_page else None
 
     @property
     def judgement(self) -> tuple[Verdict, str]:
@@ -85,13 +92,11 @@ def is_script_shell(outline: Outline) -> bool:
     return outline.has_scripts
 
 
-def notice_in(content: Content) -> tuple[str, str] | tuple[None, None]:
+def notice_in(reply: Reply, outline: Outline) -> tuple[str, str] | tuple[None, None]:
     """Return whether a page is a `LOGIN` or `MAINTENANCE`, and the words that it has."""
-    outline = content.outline
-    assert outline is not None
     is_down = _OUT_OF_SERVICE.search(f"{outline.title} {outline.first_heading}")
     if is_down or outline.asks_for_password:
-        words = _prose(content) - _words(unquote(content.reply.url))
+        words = _prose(Content(reply)) - _words(unquote(reply.url))
         if len(words) <= _MOST_WORDS_OF_A_NOTICE:
             return MAINTENANCE if is_down else LOGIN, " ".join(sorted(words))
     return None, None

@@ -4,7 +4,7 @@ import json
 import secrets
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -44,6 +44,8 @@ class SurveyOptions:
     """Whether warnings fail the audit too."""
     processes: int = field(default_factory=usable_cores)
     ignored_kinds: tuple[str, ...] = ()
+    outlines: Mapping[str, bytes] = field(default_factory=dict)
+    """Those that this process has read as it crawled: see `KeptOutlines`."""
 
 
 @contextmanager
@@ -165,8 +167,9 @@ class Survey:
                 self.archive_gap = "This job has no archive"
             else:
                 try:
-                    rendered = "render" in self.notes.get("extras", "").split()
-                    read_archive(self.graph, bodies, self._options.processes, was_rendered=rendered)
+                    read_archive(
+                        self.graph, bodies, self._options.processes, self._options.outlines
+                    )
                 except CrawlerError as error:
                     self.archive_gap = f"The archive could not be read ({describe(error)})"
         if self.archive_gap:

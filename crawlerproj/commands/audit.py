@@ -60,6 +60,7 @@ class Command(crawl.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         # Scrapy imports every command at each start.
         from crawlerproj.audit import report_files
+        from crawlerproj.page.kept_outlines import KeptOutlines
         from crawlerproj.spiders import SiteSpider
 
         assert self.settings is not None
@@ -74,8 +75,9 @@ class Command(crawl.Command):
             if self.settings["OUTAGE_PATIENCE"] in (None, defaults.OUTAGE_PATIENCE):
                 self.settings.set("OUTAGE_PATIENCE", _PATIENCE_SECONDS, "spider")
             self.settings.set("RECRAWL_AFTER", 0, "spider")
+            options = replace(options, outlines=(outlines := KeptOutlines()))
             with redirect_stdout(sys.stderr):  # The crawl's summary is no finding.
-                self.run_spider(SiteSpider, opts.spargs | {"_audits": True})
+                self.run_spider(SiteSpider, opts.spargs | {"_audits": True, "_outlines": outlines})
             # After a start URL that failed, CI still wants its files.
             if self.job and self.exitcode in (0, 1):
                 exit_on_signals()

@@ -25,6 +25,7 @@ from crawlerproj.core.urls import resolve_header, without_fragment
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.page.fingerprint import Fingerprint, fingerprint
 from crawlerproj.page.identity import Identity, identity_of
+from crawlerproj.page.kept_outlines import pack_outline
 from crawlerproj.page.metadata import read_metadata
 from crawlerproj.page.phrases import phrases_of
 
@@ -127,6 +128,10 @@ class Content:
         html, encoding = self._decoded
         with self._parsing():
             return read_outline(html, self.reply.url, backend=self._parser, encoding=encoding)
+
+    @cached_property
+    def packed_outline(self) -> bytes | None:
+        return pack_outline(self.outline) if self.outline else None
 
     @cached_property
     def references(self) -> list[Reference]:

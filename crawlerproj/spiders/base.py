@@ -32,6 +32,7 @@ from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.items import Links, ScrapeResult
 from crawlerproj.job.report import RunReport
 from crawlerproj.job.spec import JobSpec
+from crawlerproj.page.kept_outlines import KeptOutlines
 from crawlerproj.scope.hints import Hints
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.session import SessionWatch
@@ -62,6 +63,7 @@ class BaseSpider(Spider):
     _defaults: ClassVar[dict[str, object]] = {}
     """Settings in which this kind of job differs from the project's."""
     _audits = False
+    _outlines: KeptOutlines | None = None
 
     # What a subclass provides, besides `parse`.
 
@@ -233,7 +235,9 @@ class BaseSpider(Spider):
     def _rows(self) -> RowMaker:
         run, extends = self._crawl_run, type(self).extract is not BaseSpider.extract
         extract = self.extract if extends else None
-        return RowMaker(self.job_spec, run.options, run.helpers, run.stopper, extract)
+        return RowMaker(
+            self.job_spec, run.options, run.helpers, run.stopper, extract, self._outlines
+        )
 
     @cached_property
     def _sitemaps(self) -> Sitemaps:

@@ -23,6 +23,7 @@ from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.stopper import Stopper
 from crawlerproj.options import Options
 from crawlerproj.page.content import Content
+from crawlerproj.page.kept_outlines import KeptOutlines
 from crawlerproj.politeness.host import WithdrawnError
 from crawlerproj.scope.page import Page
 
@@ -44,6 +45,7 @@ class RowMaker:
     helpers: HelperPool
     stopper: Stopper
     extract: Callable[[HtmlResponse], Any] | None
+    outlines: KeptOutlines | None
 
     def of_status(self, response: Response, target: str | None = None) -> ScrapeResult:
         """Return the row of a response with no page. A redirect's one link is its `target`."""
@@ -70,9 +72,13 @@ class RowMaker:
         link, readings = response.meta[LINK], ["document"]
         readings += ["phrases"] * with_phrases
         readings += ["assets", "more_pages"] * ("assets" in self.spec.extras)
+        outlines = self.outlines if "assets" in readings else None
+        readings += ["packed_outline"] * (outlines is not None)
         try:
             if content := self._content(response):
                 await content.read_ahead(self.helpers, *readings)
+                if outlines is not None:
+                    outlines.keep(link.url, content.packed_outline)
             return self._page(response, link, content)
         except HelperDied as death:
             return self._unreadable(response, link, failure(FailureKind.PARSE, str(death)))

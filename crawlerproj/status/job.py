@@ -123,7 +123,7 @@ def status_lines(status: Mapping[str, Any]) -> Iterator[str]:
     for name in ("succeeded", "failed", "skipped", "waiting"):
         yield summary_line(name.title(), f"{counts[name]:,}")
     if counts["without_row"]:
-        yield summary_line("No row", f"{counts['without_row']:,} (sitemaps, a list's redirects)")
+        yield summary_line("No row", f"{counts['without_row']:,} (sitemaps, probes, a list's redirects)")
 
     yield from _section("Errors", [f"{n:>9,}  {kind}" for kind, n in status["errors"].items()])
     yield from _section("Skips", [f"{n:>9,}  {reason}" for reason, n in status["skips"].items()])

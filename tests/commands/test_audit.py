@@ -33,6 +33,14 @@ def test_an_audit_fails_until_the_site_is_mended(serve, crawlerproj, tmp_path):
     assert ", 4 mended" in done.stdout  # The page has a title now, too.
 
 
+def test_an_audit_finds_what_a_report_of_its_archive_does(serve, crawlerproj):
+    head = '<title>A</title><meta name=robots content=noindex><h1 id=a>A</h1><img src="/no.png">'
+    site = serve({"/": head + '<a href="/b#no">B</a><a href="#a">A</a>', "/b": page("/gone")})
+    audited = crawlerproj("audit", site.url(), "--delay=0", "--job=job", "-O-:json").stdout
+    assert len(json.loads(audited)["findings"]) == 4
+    assert crawlerproj("report", "job", "-O-:json").stdout == audited
+
+
 def test_a_site_that_gives_nothing_fails_and_still_gets_its_report(serve, crawlerproj, tmp_path):
     site = serve({"/robots.txt": "User-agent: *\nDisallow: /"})
     done = crawlerproj("audit", site.url(), "--delay", "0", "-O", "found.json")

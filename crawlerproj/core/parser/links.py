@@ -11,6 +11,7 @@ _CACHED_FOLDERS = 32
 _CACHED_IN_A_FOLDER = 2048
 # An href that needs more of the base than its folder: "#top", "?page=2", "https:" and the like.
 _NEEDS_WHOLE_BASE = re.compile(r"[\0- ?#]|\Z|[^:/]*+:(?!//)")
+_WITH_PLAIN_FRAGMENT = re.compile(r"([^\0- #]*+)(#[\w.:-]*+)", re.ASCII)
 
 
 class Base:
@@ -21,11 +22,16 @@ class Base:
         url = page_url if is_plain else resolve(page_url, "about:blank") or "about:blank"
         self.url = (base_href and resolve(base_href, url, encoding=encoding)) or url
         self._encoding = encoding
+        self._address = self.url.partition("#")[0] if self.url != "about:blank" else ""
         path = self.url.partition("#")[0].partition("?")[0]
         self._in_folder = _folder(path[: path.rfind("/") + 1], encoding)
 
     def resolve(self, href: str) -> str | None:
         """An href that is empty or only a fragment names the base itself."""
+        # Only for speed: a manual has many links to each page, which differ only in the fragment.
+        plain = _WITH_PLAIN_FRAGMENT.fullmatch(href) if "#" in href else None
+        if plain and (address := self._in_folder[plain[1]] if plain[1] else self._address):
+            return address + plain[2]
         return self._in_folder[href] or resolve(href, self.url, encoding=self._encoding)
 
     def link(self, href: str) -> str | None:

@@ -34,6 +34,7 @@ _HEADING_TAGS = frozenset(f"{slash}h{level}" for slash in ("", "/") for level in
 _LINE_BREAKING = ("br", "p", "div", "li", "dd", "dt", "td", "th")
 _LINE_BREAKING_TAG = re.compile(rf"</?(?:{'|'.join(_LINE_BREAKING)})\b[^<>]*+>", re.IGNORECASE)
 _ANY_TAG = re.compile(r"</?[a-zA-Z][^<>]*+>")
+_WRAPPED_TEXT = re.compile(r"(?:<[a-z][^<>]*+>){1,4}([^<]*+)(?:</[a-z]++>){1,4}")
 _MOST_NESTED_FRAMES = 3
 _PERMALINK_SIGNS = "¶🔗\u200b "
 
@@ -293,5 +294,6 @@ def _relations(tag: Tag) -> str:
 def _visible_text(text: str) -> str:
     """Of markup that holds only text and tags that end at their first ">"."""
     if "<" in text:
-        text = _ANY_TAG.sub("", _LINE_BREAKING_TAG.sub(" ", text))
+        simple = _WRAPPED_TEXT.fullmatch(text)
+        text = simple[1] if simple else _ANY_TAG.sub("", _LINE_BREAKING_TAG.sub(" ", text))
     return " ".join((decode_text(text) if "&" in text else text)[:MAX_LABEL_CHARACTERS].split())

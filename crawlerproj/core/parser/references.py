@@ -41,6 +41,8 @@ _URL_ATTRIBUTES: dict[str, dict[str, ReferenceKind]] = {
 }
 # Scripts move these attributes to their places, once the element comes into view.
 _LAZY = re.compile(r"data-(?:lazy-|original-)?(src|srcset|poster)|data-(?:lazy|original)")
+_PLAIN_URL = re.compile(r"[^{./]*+[./][^{]*+")
+"""Neither a switch, such as "true", nor a template."""
 _PREVIEWS = frozenset(
     {"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"}
 )
@@ -148,7 +150,7 @@ def hrefs_of(tag: str, attributes: Mapping[str, str]) -> Iterator[tuple[str, Ref
     if holders is None:
         return
     for name, value in attributes.items():
-        if (lazy := _LAZY.fullmatch(name)) and "{" not in value:  # With that, it is a template.
+        if (lazy := _LAZY.fullmatch(name)) and _PLAIN_URL.fullmatch(value):
             name = lazy[1] or "src"
         if name not in holders:
             continue
