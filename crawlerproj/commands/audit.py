@@ -41,6 +41,7 @@ Examples:
 
 class Command(crawl.Command):
     requires_project = False
+    takes_export_options = False
 
     def syntax(self) -> str:
         return "URL | FOLDER [--base URL] [options]"

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 MAX_DECOMPRESSED_BYTES = 512 << 20
 
 _TEXT_TYPES = frozenset({"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"})
+_PDF_TYPES = ("application/pdf", "application/x-pdf")
 _TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".rst")
 
 
@@ -91,6 +92,12 @@ class Content:
     def names_files(self) -> bool:
         """Whether it is a style sheet, a script or another file that may have `references`."""
         return reader_of_file(self.reply.url, self.reply.media_type) is not None
+
+    @property
+    def is_pdf(self) -> bool:
+        if self.reply.media_type in _PDF_TYPES:
+            return True
+        return may_be_pdf(self.reply.content_type) and self.body.startswith(b"%PDF-")
 
     @property
     def html(self) -> str | None:
@@ -162,7 +169,7 @@ class Content:
         return [url for url in urls if url not in known]
 
     @cached_property
-    def metadata(self) -> dict[str, str | None]:
+    def metadata(self) -> dict[str, Any]:
         """What any response says about itself, in its markup or else in its headers."""
         return read_metadata(self.reply, self.outline or Outline())
 
@@ -240,6 +247,12 @@ def may_be_html(content_type: str | None) -> bool:
     """Whether a response of this type is worth reading for its HTML."""
     head = _head_with(content_type)
     return head.declares_html or not head.media_type
+
+
+def may_be_pdf(content_type: str | None) -> bool:
+    """Whether a response of this type is worth a look for a PDF."""
+    media_type = _head_with(content_type).media_type
+    return media_type in ("", *_PDF_TYPES) or media_type.endswith(("/octet-stream", "download"))
 
 
 def is_text_file(url: str, content_type: str | None) -> bool:
