@@ -85,7 +85,8 @@ def read_archive(
     if missing := _page_of(graph.probe, bodies):
         graph.missing_page = MissingPage(missing, graph.start_page, graph.was_rendered)
     _judge_again(graph, bodies)
-    read = partial(_read_batch, graph.file, graph.is_list, graph.is_folder)
+    has_lines = graph.is_folder and not graph.was_rendered  # Scripts have changed the text.
+    read = partial(_read_batch, graph.file, graph.is_list, has_lines)
     remapped: set[str] = set()
     wanted = (b._replace(outline=outlines.get(b.url)) for b in graph.bodies(Body.PAGE, Body.FILE))
     for reading in _map(read, bodies, wanted, processes):

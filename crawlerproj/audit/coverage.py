@@ -44,8 +44,9 @@ class Coverage:
         self._start = printable(start)
         self._counts = counts_of(reader)
         self._waiting = self._counts.get("waiting", 0)
-        if graph.round.state is not RoundState.COMPLETE:  # They may have yet to be queued again.
-            self._waiting += graph.unchecked[f"Skipped: {NOT_IN_ROUND}"]
+        if not self._waiting and graph.round.state is not RoundState.COMPLETE:
+            # It may have been stopped before it had queued them again.
+            self._waiting = graph.unchecked[f"Skipped: {NOT_IN_ROUND}"]
         self._is_logged_in = '"logged in"' in reader.notes().get("rules", "")
 
     def findings(self) -> Iterator[Finding]:

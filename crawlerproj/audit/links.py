@@ -81,7 +81,7 @@ class Targets(dict[str, Target]):
         query = "SELECT url, key, number, verdict, is_html FROM urls ORDER BY number LIMIT ?"
         for url, key, number, verdict, is_html in db.execute(query, (_HELD_TARGETS,)):
             # A sitemap or a redirect's hop may have a link's URL without being its target.
-            if key == self._key_of(url):
+            if "#" in url or key == self._key_of(url):
                 self[url] = number, verdict in _SUSPECT, is_html
 
     def __missing__(self, url: str) -> Target:
@@ -119,6 +119,8 @@ def gather(
                 )
             continue
         url, _, fragment = reference.url.partition("#")
+        if fragment and reference.url in targets:  # A rendered application's route is a page.
+            url, fragment = reference.url, ""
         target, needs_check, is_html = targets[url]
         kind: str = reference.kind
         role = role_of_all or (

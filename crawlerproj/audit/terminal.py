@@ -15,6 +15,13 @@ _FEW = 10
 _LONGEST_QUOTE = 60
 
 
+def report_lines(survey: Survey, *, lists_findings: bool) -> list[str]:
+    """Return all that is printed. What the job has not seen comes first, whatever else does."""
+    gaps = [_safe(f"{each.severity}  job  {each.url}  {each.detail}") for each in survey.gaps]
+    listed = finding_lines(survey) if lists_findings else ()
+    return [*gaps, *[""] * bool(gaps), *listed, *closing_lines(survey)]
+
+
 def finding_lines(survey: Survey) -> Iterator[str]:
     """Grouped by page. Findings that do not fail the audit are only counted if there are many."""
     many = {
@@ -24,8 +31,6 @@ def finding_lines(survey: Survey) -> Iterator[str]:
     }
     placed = survey.findings.by_page(lambda *sort: sort not in many, _PAGES_PER_FINDING)
     page = None
-    if gaps := _gap_lines(survey):
-        yield from (*gaps, "")
     for each in islice(placed, MOST_LINES):
         if each.page != page:
             yield from ("", _shown(each.page)) if page is not None else (_shown(each.page),)
@@ -43,9 +48,8 @@ def finding_lines(survey: Survey) -> Iterator[str]:
 
 
 def closing_lines(survey: Survey) -> list[str]:
-    """The job's own findings are said again here, since the end of a long log is what is read."""
     findings, history = survey.findings, survey.history
-    lines = _gap_lines(survey) + survey.caveats
+    lines = survey.caveats + ["Not all of the site was checked."] * bool(survey.gaps)
     if history.previous_time:
         unreached = f", {history.unreached_count:,} not reached" * bool(history.unreached_count)
         lines.append(
@@ -61,10 +65,6 @@ def closing_lines(survey: Survey) -> list[str]:
         counts.append(f"{findings.ignored:,} ignored")
     lines.append(f"{counted(survey.checked, 'URL')} checked: {', '.join(counts)}")
     return list(map(_safe, lines))
-
-
-def _gap_lines(survey: Survey) -> list[str]:
-    return [_safe(f"{each.severity}  job  {each.url}  {each.detail}") for each in survey.gaps]
 
 
 def _line(finding: Placed, file: str | None) -> str:

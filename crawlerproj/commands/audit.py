@@ -12,7 +12,7 @@ from crawlerproj import settings as defaults
 from crawlerproj.cli.base import one_line_errors
 from crawlerproj.cli.crawl_options import set_argument
 from crawlerproj.commands import crawl
-from crawlerproj.commands.report import add_report_options, last_lines, survey_options
+from crawlerproj.commands.report import add_report_options, printed_lines, survey_options
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.output import check_writable
 from crawlerproj.core.scratch import exit_on_signals
@@ -104,7 +104,7 @@ class Command(crawl.Command):
         opts.spargs = dict.fromkeys(("sitemap", "assets", "outside"), "1") | opts.spargs
 
     def _report(self, job: str, files: "list[ReportFile]", options: "SurveyOptions") -> None:
-        from crawlerproj.audit import finding_lines, opened, survey_job
+        from crawlerproj.audit import opened, survey_job
         from crawlerproj.frontier.jobs import control_job, read_job
 
         with (
@@ -113,7 +113,7 @@ class Command(crawl.Command):
             survey_job(reader, job, options) as survey,
         ):
             write(survey)
-            lines = [*finding_lines(survey), *last_lines(survey, files)]
+            lines = printed_lines(survey, files, lists_findings=True)
             # An audit that broke off would make the next one's findings all seem new.
             is_whole = not (self.exitcode or survey.counts["waiting"] or survey.graph.is_empty)
             history = survey.history.to_store() if is_whole else None

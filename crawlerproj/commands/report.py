@@ -40,7 +40,7 @@ class Command(JobCommand):
 
     def run_job(self, job: str, opts: argparse.Namespace) -> None:
         # Scrapy imports every command at each start.
-        from crawlerproj.audit import finding_lines, opened, report_files, survey_job
+        from crawlerproj.audit import opened, report_files, survey_job
         from crawlerproj.frontier.jobs import read_job
 
         if not (files := report_files(opts.reports)):
@@ -52,7 +52,7 @@ class Command(JobCommand):
             with opened(files) as write, survey_job(reader, job, options) as survey:
                 write(survey)
                 is_empty = survey.graph.is_empty
-                lines = [*(finding_lines(survey) if judges else ()), *last_lines(survey, files)]
+                lines = printed_lines(survey, files, lists_findings=judges)
         print(*lines, sep="\n", file=sys.stderr)
         self.exitcode = int(is_empty or (judges and survey.failures > 0))
 
@@ -98,9 +98,12 @@ def survey_options(settings: Any, opts: argparse.Namespace) -> "SurveyOptions":
     return SurveyOptions(s3, Ignored(opts.ignore, opts.ignore_file), opts.strict, processes)
 
 
-def last_lines(survey: "Survey", files: "list[ReportFile]") -> list[str]:
-    from crawlerproj.audit import closing_lines
+def printed_lines(
+    survey: "Survey", files: "list[ReportFile]", *, lists_findings: bool
+) -> list[str]:
+    from crawlerproj.audit import report_lines
     from crawlerproj.core.output import printable
 
     written = ", ".join(printable(file.name) for file in files if file.name != "-")
-    return [*closing_lines(survey), *([f"Wrote {written}"] if written else [])]
+    lines = report_lines(survey, lists_findings=lists_findings)
+    return [*lines, f"Wrote {written}"] if written else lines

@@ -116,7 +116,7 @@ class Sender:
     @cached_property
     def _folder(self) -> Transport:
         assert self.spec.scope.build is not None
-        renders = self.browser is not None
+        renders = "render" in self.spec.extras
         return FolderTransport(self.spec.scope.build, self.options.max_size, keeps_queries=renders)
 
     def withdraw_waiting(self) -> None:

@@ -11,7 +11,7 @@ from crawlerproj.core.output import to_json
 from crawlerproj.core.result import FIELDS
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.jobs import read_job, rows
-from crawlerproj.frontier.model import Purpose, Record
+from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.frontier.rounds import Round
 
@@ -29,8 +29,8 @@ def is_standard_row(row: Mapping[str, object]) -> bool:
 
 
 def is_page(record: Record) -> bool:
-    """Rather than an asset, a sitemap or an outside link."""
-    return record.link.purpose in (Purpose.PAGE, Purpose.REQUEST)
+    """Rather than an asset, a sitemap, an outside link or a probe."""
+    return record.link.is_page and not record.link.is_probe
 
 
 def succeeded(record: Record) -> bool:

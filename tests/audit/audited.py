@@ -5,14 +5,14 @@ from functools import partial
 
 from crawlerproj.audit import (
     SurveyOptions,
-    closing_lines,
-    finding_lines,
     opened,
     report_files,
+    report_lines,
     survey_job,
 )
 from crawlerproj.audit.charts import charts
 from crawlerproj.audit.tables import tables
+from crawlerproj.audit.terminal import closing_lines, finding_lines
 from crawlerproj.frontier.jobs import read_job
 from tests.support.made_job import SITE
 
@@ -46,6 +46,7 @@ class Audited:
             self.rows = {name: self.short(list(table.rows)) for name, table in self.tables.items()}
             self.charts = {chart.title: chart for chart in charts(survey)}
             self.lines = self.short(list(finding_lines(survey)))
+            self.first_line = self.short(report_lines(survey, lists_findings=True)[0])
             self.closing = closing_lines(survey)
             self.to_store = survey.history.to_store()
 

@@ -11,7 +11,7 @@ from crawlerproj.audit import Ignored, Survey, report_files, terminal
 from crawlerproj.audit.history import VALUE_NAME
 from crawlerproj.audit.wording import readable
 from crawlerproj.core.errors import CrawlerError, UsageError
-from tests.audit.audited import Audited, links, short
+from tests.audit.audited import Audited, links
 from tests.support.made_job import SITE, MadeJob, Url
 
 TEXT = '=1+1 <b>&"\x1b'
@@ -31,10 +31,8 @@ URLS = [
 
 def test_the_terminal_groups_findings_by_page(examine):
     found = examine(*URLS, Url("/later", waiting=True))
-    stopped = "error  job  /  the job was stopped; 1 URL left unchecked"
+    assert found.first_line == "error  job  /  the job was stopped; 1 URL left unchecked"
     assert found.lines == [
-        stopped,
-        "",
         "/",
         "  error    /许  HTTP 404: Not Found  “link”",
         '  error    /a#gone  no such anchor  “=1+1 <b>&"\ufffd”',
@@ -45,7 +43,10 @@ def test_the_terminal_groups_findings_by_page(examine):
         "  warning  no description",
         "",
     ]
-    assert short(found.closing) == [stopped, "4 URLs checked: 3 errors, 1 warning, 1 unsure"]
+    assert found.closing == [
+        "Not all of the site was checked.",
+        "4 URLs checked: 3 errors, 1 warning, 1 unsure",
+    ]
 
 
 FOOTERS = [

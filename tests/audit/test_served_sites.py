@@ -148,7 +148,7 @@ async def test_a_server_that_has_stopped_fails_in_every_format(serve, audit, tmp
     files = [tmp_path / f"report.{name}" for name in ("html", "json", "csv", "xml")]
     found = await audit(site, outputs=files)
     assert found.survey.checked == 0
-    assert found.lines[0].startswith("error  job")
+    assert found.first_line.startswith("error  job")
     for report in files:
         assert f"{found.survey.counts['waiting']} URLs left unchecked" in report.read_text()
         assert "Nothing is broken" not in report.read_text()

@@ -61,7 +61,7 @@ def test_a_list(serve, run):
 
     done = run("report", "job", "-O", "-")
     assert done.returncode == 0
-    assert done.stderr == "3 URLs checked: 1 error, 1 warning, 0 unsure\n"
+    assert done.stderr == "2 URLs checked: 1 error, 1 warning, 0 unsure\n"
     assert '"list entry"' in done.stdout
 
 
