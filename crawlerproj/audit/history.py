@@ -81,8 +81,9 @@ class History:
         db.create_function("spelled", 1, _spelled)
         db.executescript("""
             UPDATE findings SET is_new = 1 WHERE NOT is_ignored AND kind != 'job'
-            AND spelled(url) || kind || severity
-                NOT IN (SELECT spelled(url) || kind || severity FROM earlier);
+            AND spelled(url) || kind || (severity = 'error') NOT IN (
+                SELECT spelled(url) || kind || (severity = 'error') FROM earlier
+                UNION SELECT spelled(url) || kind || 0 FROM earlier);
             DELETE FROM earlier WHERE kind = 'job'
             OR spelled(url) || kind IN (SELECT spelled(url) || kind FROM findings);
             UPDATE earlier SET is_mended = is_mended(kind, url, pages);

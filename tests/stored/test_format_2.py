@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from crawlerproj.archive import open_archive
+from crawlerproj.frontier.model import MISSING_PATH
 from crawlerproj.frontier.redis import RedisReader
 from crawlerproj.frontier.sqlite.migration import migrate
 from tests.stored import redis_dump
@@ -91,7 +92,7 @@ def assert_same_status(job, folder):
 
 
 def pages(urls):
-    return Counter(url for url in urls if not url.endswith("/robots.txt"))
+    return Counter(url for url in urls if not url.endswith(("/robots.txt", MISSING_PATH)))
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
