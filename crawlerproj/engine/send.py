@@ -79,7 +79,7 @@ class Sender:
         """Apply the guard on addresses, wait at the host's clock, send, and record the exchange."""
         host, transport = host_of(request), self.transport_for(request.url)
         self._name_slot(request, host)
-        if is_hurried := self.spec.is_audit and not self.spec.scope.covers_host(host, host):
+        if is_hurried := self.spec.is_audit and self._is_elsewhere(request.url, host):
             request.meta["download_timeout"] = self.options.timeout / _HURRY
         tell = partial(send_signal, self.crawler)
         tell(signals.request_reached_downloader, request=request)
@@ -112,6 +112,11 @@ class Sender:
         handler = engine_of(self.crawler).handler_for(address or url)
         network = handler if isinstance(handler, Transport) else self.other_handlers
         return PreviewTransport(build, address, network) if build and address else network
+
+    def _is_elsewhere(self, url: str, host: str) -> bool:
+        if build := self.spec.scope.build:
+            return not (build.is_in_folder(url) or build.preview_url(url))
+        return not self.spec.scope.covers_host(host, host)
 
     @cached_property
     def _folder(self) -> Transport:

@@ -43,8 +43,8 @@ class Build:
 
     def published(self, url: str) -> str:
         """Return the address that a URL of the preview server will have. Any other stays."""
-        if self.preview and f"{url}/".startswith(self.preview):
-            return self.base + url[len(self.preview) :]
+        if self.preview and f"{url.partition('?')[0]}/".startswith(self.preview):
+            return self.base + url[len(self.preview) - 1 :].removeprefix("/")
         return url
 
     def file_of(self, url: str) -> str | None:

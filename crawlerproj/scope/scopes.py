@@ -258,6 +258,8 @@ class SiteScope(WebScope):
         return None if f"{path}/".startswith(f"{self.folder}/") else NOT_WITHIN
 
     def waits_for(self, link: Link) -> bool:
+        if self.build:  # Its host may not be live yet.
+            return self.build.path_of(link.url) is not None
         return link.host in self.named_hosts or link.purpose is Purpose.PAGE
 
     def add_named_hosts(self, entries: Iterable[str]) -> None:

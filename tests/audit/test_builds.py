@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.audit.audited import links
-from tests.support import page, redirect, status
+from tests.support import hang, page, redirect, status
 
 
 @pytest.fixture
@@ -51,6 +51,13 @@ async def test_a_folder_is_read_anew_each_time(folder, audit):
     (site / "a.html").unlink()
     found = await audit(folder({"c.html": links("lost")}))
     assert (found.errors, found.rows["mended"][0][0]) == (["/lost"], "/gone")
+
+
+async def test_a_base_whose_host_is_not_live_costs_only_its_outside_links(folder, audit, serve):
+    live = serve(hang())
+    site = folder({"index.html": links("/", "a.html"), "a.html": links("gone")})
+    found = await audit(site, base=live.url("/v2/"), DOWNLOAD_TIMEOUT=1.5, RETRY_TIMES=3)
+    assert (found.errors, live.log.targets()) == ([live.url(), "/gone"], ["/robots.txt"])
 
 
 def test_findings_name_the_published_url_the_file_and_the_line(folder, crawlerproj, serve):

@@ -202,7 +202,7 @@ async def test_a_name_of_a_session_may_choose_a_page(crawl, serve, monkeypatch, 
     site = serve({"/": page(*targets), "*": page(targets[0])})
     if is_old_job:
         with monkeypatch.context() as patch:  # Job formats 1 and 2 dropped these from every key.
-            patch.setattr("crawlerproj.core.canonical._NOISE", re.compile("(cfid|zenid)=.*"))
+            patch.setattr("crawlerproj.core.canonical.NOISE", re.compile("(cfid|zenid)=.*"))
             assert len((await crawl("site", start_url=site.url())).rows) == 3
     ran = await crawl("site", start_url=site.url(), RECRAWL_AFTER=0)
     assert ran.targets == ["/", *targets]
