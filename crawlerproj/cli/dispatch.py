@@ -41,7 +41,8 @@ Commands:
 Options of a crawl:
   --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
   --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
-  --cookies FILE  --again  --offline  -s NAME=VALUE  --markdown  --field N=CSS
+  --wait-for CSS  --cookies FILE  --again  --offline  -s NAME=VALUE
+  --markdown  --field NAME=SELECTOR
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 

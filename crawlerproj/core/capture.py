@@ -10,7 +10,7 @@ from crawlerproj.core.result import timestamp
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """One WARC response or revisit record. The archive makes these and the frontier keeps them."""
+    """One WARC record with a body. The archive makes these and the frontier keeps them."""
 
     file: str
     """The file's name within the content store."""
@@ -28,6 +28,13 @@ class Capture:
     method: str = "GET"
     decoded_hash: str | None = None
     """SHA-256, in hex, of the payload if that is stored without its Content-Encoding."""
+    source: "Capture | None" = None
+    """For a rendered page, the record of what the server sent."""
+
+    @property
+    def served(self) -> "Capture":
+        """The record of what the server sent."""
+        return self.source or self
 
     @property
     def fetched_at(self) -> str:
@@ -56,3 +63,5 @@ class Exchange:
     """It may hold a password, so the archive only notes that there was one."""
     is_side: bool = False
     """Whether it was made on another request's behalf, as a media pipeline's download is."""
+    source: "Exchange | None" = None
+    """For a rendered page, which never went over the wire, the exchange that did."""

@@ -54,6 +54,9 @@ class Draft:
     replayed: Capture | None = None
     """Where the response came from, in an offline run."""
 
+    # From `render`.
+    loaded: list[str] | None = None
+
     # From the scheduler.
     replacement: Request | None = None
     """What a downloader middleware returned in place of a response."""
@@ -67,6 +70,7 @@ class Draft:
 
     # From the callback and the pipelines.
     batches: list[Links] = field(default_factory=list)
+    is_shell: bool = False
     row: ScrapeResult | None = None
     """The spider's own account of the fetch, if it gave one."""
     items: list[StoredItem] = field(default_factory=list)
@@ -129,7 +133,7 @@ def outcome_of(lease: Lease, draft: Draft, result: Result, *, run: int, archivin
     outcome.visit = visit
     if exchange and is_archived:
         exchange.fetched_at, exchange.content_hash = visit.fetched_at, visit.content_hash or ""
-        exchange.unchanged = visit.capture
+        exchange.unchanged = visit.capture and visit.capture.served
         outcome.exchanges = [exchange, *draft.side_exchanges]
     return outcome
 
@@ -145,6 +149,7 @@ def _visit(draft: Draft, result: Result, exchange: Exchange | None, run: int) ->
         duration_ms = draft.request.meta.get(DURATION, 0)
         visit = Visit(run, timestamp(), status, _error_text(result), duration_ms)
     visit.error = visit.error or draft.error
+    visit.is_shell, visit.loaded = draft.is_shell, draft.loaded
     put_items(visit, draft.items)
     visit.pipeline_inputs = draft.pipeline_inputs or None
     if draft.redirect:
@@ -168,6 +173,7 @@ def _date_back(visit: Visit, capture: Capture, previous: Visit | None) -> None:
     visit.fetched_at = capture.fetched_at
     if previous and previous.capture == capture:
         visit.content_hash, visit.opt_out_headers = previous.content_hash, previous.opt_out_headers
+        visit.loaded = previous.loaded
 
 
 def _opt_out_headers(reply: Reply, earlier: list[str] | None) -> list[str] | None:

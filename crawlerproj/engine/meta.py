@@ -27,6 +27,12 @@ CLAIM = "crawlerproj_claim"
 JAR_COOKIES = "crawlerproj_jar_cookies"
 """The Cookie header that came from the jar, to tell it from one that a middleware set."""
 
+PAGE_NEEDS = "crawlerproj_page_needs"
+"""For a request of the browser, "file" or "data"."""
+
+ON_THE_WIRE = "crawlerproj_on_the_wire"
+"""For the same, an event that is set while it has its turn at the host's clock."""
+
 SHARED = "crawlerproj_shared"
 """The names of the objects that it shares with other requests."""
 

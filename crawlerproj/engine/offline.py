@@ -55,5 +55,7 @@ class ArchiveTransport(Transport):
         if (draft := open_draft()) and draft.request is request:
             if capture is None and (visit := draft.previous):
                 capture = visit.capture or (visit.before.capture if visit.before else None)
+            if draft.previous and draft.previous.capture and draft.previous.capture.source:
+                capture = draft.previous.capture  # The spider read the rendered page.
             draft.replayed = capture
         return capture

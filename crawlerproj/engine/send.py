@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -27,7 +27,14 @@ from crawlerproj.engine.messages import (
     sent_headers,
     url_of,
 )
-from crawlerproj.engine.meta import ADDRESS, DURATION, GUARDED, NOT_ARCHIVED
+from crawlerproj.engine.meta import (
+    ADDRESS,
+    DURATION,
+    GUARDED,
+    NOT_ARCHIVED,
+    ON_THE_WIRE,
+    PAGE_NEEDS,
+)
 from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
 from crawlerproj.http.access import Access
@@ -41,9 +48,6 @@ from crawlerproj.politeness.clock import HostClocks, MadeWayError, NotNowError, 
 from crawlerproj.politeness.host import Ticket, WithdrawnError
 from crawlerproj.politeness.outages import Outages
 from crawlerproj.politeness.resolver_outages import ResolverOutages
-
-if TYPE_CHECKING:
-    from crawlerproj.engine.browser import Browser
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +69,6 @@ class Sender:
     other_handlers: Transport
     archive: Transport | None
     """It takes the place of every server, in an offline run."""
-    browser: "Browser | None"
     outages: Outages
     resolver_outages: ResolverOutages
     access: Access
@@ -158,15 +161,17 @@ class Sender:
     ) -> tuple[Response, Reply]:
         """Call the transport, and tell the host's clock and health what came of it."""
         started = time.monotonic()
+        if on_the_wire := request.meta.get(ON_THE_WIRE):
+            on_the_wire.set()
         try:
             response, reply = await transport.exchange(request, turn)
-            if self.browser:
-                response, reply = await self.browser.render(request, response, reply)
         except Exception as error:
             self._note_failure(turn, error)
             raise
         finally:
             request.meta[DURATION] = round((time.monotonic() - started) * 1000)
+            if on_the_wire:
+                on_the_wire.clear()
         self.outages.note_answer(turn.host, reply, may_repeat=request.method == "GET")
         turn.answered(reply, request.meta.get("download_latency") or time.monotonic() - started)
         return response, reply
@@ -194,6 +199,8 @@ class Sender:
             draft.exchange = exchange  # It will have its visit's time.
             return
         exchange.fetched_at = timestamp()
+        if PAGE_NEEDS in request.meta:
+            draft = None  # Other pages may use it, whatever becomes of this one.
         if draft and size_of([exchange, *draft.side_exchanges]) <= _SIDE_BYTES_IN_A_DRAFT:
             draft.side_exchanges.append(exchange)
         else:

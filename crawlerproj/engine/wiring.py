@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import shutil
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
@@ -35,6 +36,7 @@ from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.sqlite.database import FILE_NAME
 from crawlerproj.http.access import Access
 from crawlerproj.http.client import HttpClient
+from crawlerproj.http.cookies import CookieJar
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.descriptors import connections_that_fit
@@ -51,7 +53,7 @@ from crawlerproj.politeness.resolver_outages import ResolverOutages
 from crawlerproj.politeness.robots_cache import RobotsCache, RobotsPolicy
 
 if TYPE_CHECKING:
-    from crawlerproj.engine.browser import Browser
+    from crawlerproj.engine.rendering import Renderer
 
 
 def run_of(crawler: Crawler) -> "Run":
@@ -68,6 +70,8 @@ class Run:
         self._crawler = crawler
         self.options = _options(crawler)
         self.spec = _spec(crawler)
+        self.renders = "render" in self.spec.extras and not self.options.offline
+        """An offline run needs no browser, as the archive has the rendered pages."""
         self.is_trial = _is_trial(crawler)
         """Whether `shell`, `fetch` or `parse` is trying out a page, which should leave no job."""
         self.location = _temporary_folder() if self.is_trial else _location(crawler, self.spec)
@@ -139,6 +143,7 @@ class Run:
         self.host_tasks = tasks = BackgroundTasks(self.stopper.fail)
         """The tasks that fetch robots.txt, probe outages and log in again."""
         self.access = _access(options, self.spec)
+        self.jars: defaultdict[object, CookieJar] = defaultdict(CookieJar)
         self.client = HttpClient(self.access, max_connections=options.politeness.max_downloads)
         waits = {"base_delay": options.retry_base_delay, "patience": options.outage_patience}
         self.outages = Outages(dispatcher, tasks, **waits)
@@ -153,7 +158,6 @@ class Run:
             clocks=clocks,
             other_handlers=OtherHandlers(crawler, options.timeout),
             archive=archive if options.offline else None,
-            browser=_browser(crawler, options) if "render" in self.spec.extras else None,
             outages=self.outages,
             resolver_outages=dns,
             access=self.access,
@@ -181,6 +185,7 @@ class Run:
     def _wire_the_path(self) -> None:
         """Build what takes a request from its lease to its commit."""
         crawler, dispatcher, committer = self._crawler, self.dispatcher, self.committer
+        renderer = _renderer(crawler, self) if self.renders else None
         self.login = None
         if not (self.spec.is_built_in or self.is_trial):
             self.login = Login(
@@ -195,6 +200,7 @@ class Run:
             options=self.options,
             dispatcher=dispatcher,
             robots=self.robots,
+            browser_is_full=renderer.is_full if renderer else lambda: False,
             state=self.state,
             login=self.login,
             asks_only_if_changed=self.spec.is_built_in and not self.options.offline,
@@ -222,6 +228,7 @@ class Run:
             roster=dispatcher.roster,
             leases=self.leases,
             downloads=self.downloads,
+            renderer=renderer,
             watch=SiteWatch(
                 spec=self.spec,
                 options=self.options,
@@ -301,7 +308,7 @@ def _robots_policy(crawler: Crawler, options: Options, spec: JobSpec) -> RobotsP
     )
 
 
-def _browser(crawler: Crawler, options: Options) -> "Browser":
-    from crawlerproj.engine.browser import Browser  # It needs the `render` extra.
+def _renderer(crawler: Crawler, run: Run) -> "Renderer":
+    from crawlerproj.engine.rendering import Renderer  # It needs the `render` extra.
 
-    return Browser(crawler, options)
+    return Renderer(crawler, run.job, run.downloads, run.jars[None])

@@ -17,10 +17,10 @@ from sqlite3 import Connection
 
 import yaml
 
-from crawlerproj.core.canonical import canonical
+from crawlerproj.core.canonical import canonical_view
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.output import printable
-from crawlerproj.core.urls import hostname
+from crawlerproj.core.urls import hostname, route_of
 from crawlerproj.export.documents import Document, collected, documents_in
 from crawlerproj.export.file import replacing
 from crawlerproj.export.file_names import folded, paths_for
@@ -178,7 +178,7 @@ class _Folder:
     def _add(
         self, path: str, url: str, title: str, checksum: str | None, edited: bool, content: object
     ) -> None:
-        values = (folded(path), path, url, canonical(url), title, checksum, edited, content)
+        values = (folded(path), path, url, canonical_view(url), title, checksum, edited, content)
         self._db.execute(
             "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?)", values
         )
@@ -195,6 +195,8 @@ class _Folder:
     def _link(self, path: str, url: str) -> str | None:
         """Return the relative path of the file of an absolute URL, if it has one."""
         page, mark, fragment = url.partition("#")
+        if route_of(url) and self._file_of(url) != self._file_of(page):
+            page, mark, fragment = url, "", ""
         if not (page.startswith(("http://", "https://")) and (file := self._file_of(page))):
             return None
         if file == path and fragment:
@@ -206,10 +208,10 @@ class _Folder:
             SELECT path FROM pages JOIN files USING (content) WHERE pages.key = :key
             UNION ALL SELECT path FROM files WHERE key = :key
         """
-        found = self._db.execute(query, {"key": canonical(url)}).fetchone()
+        found = self._db.execute(query, {"key": canonical_view(url)}).fetchone()
         if not found and (record := find(self._reader, url)):
             end = final_record(self._reader, record).link.url
-            found = self._db.execute(query, {"key": canonical(end)}).fetchone()
+            found = self._db.execute(query, {"key": canonical_view(end)}).fetchone()
         return found[0] if found else None
 
 

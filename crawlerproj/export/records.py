@@ -106,7 +106,17 @@ def record_batches(reader: JobReader, selection: Selection) -> Iterator[Iterator
     """Yield the visited records that --since lets through: all at once, unless --follow."""
     since = selection.since or ""
     for batch in _as_stored(reader) if selection.follow else [reader.records()]:
-        yield (record for record in batch if record.visit and record.visit.fetched_at > since)
+        yield _visited_since(since, batch)
+
+
+def _visited_since(since: str, records: Iterable[Record]) -> Iterator[Record]:
+    shells = 0
+    for record in records:
+        if record.visit and record.visit.fetched_at > since:
+            shells += record.visit.is_shell
+            yield record
+    if shells:
+        logger.warning("pages almost empty but for their scripts: %d. Crawl with --render", shells)
 
 
 def _as_stored(reader: JobReader) -> Iterator[Iterable[Record]]:

@@ -37,7 +37,7 @@ _SCHEMA = """
 def write_wacz(reader: JobReader, bodies: Bodies, stream: BinaryIO) -> int:
     """Reads each WARC file once, and returns the number of pages."""
     bodies.require_archive()
-    with open_index() as index, scratch_database(_SCHEMA) as pages:
+    with open_index(reader) as index, scratch_database(_SCHEMA) as pages:
         for record in (each.archived for each in reader.records()):
             if record.visit:
                 index.add(record.visit)
@@ -116,7 +116,7 @@ def _add_page(pages: Connection, record: Record) -> None:
     # Another spider's `title` may be that of a product, and a page without a type may be no HTML.
     is_titled = is_standard_row(row) and isinstance(row["title"], str)
     source = (row["title"], None, None) if is_titled else (None, body.file, encode_capture(body))
-    values = (capture.url, capture.date, record.link.depth, *source)
+    values = (capture.url, capture.served.date, record.link.depth, *source)
     pages.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)", values)
 
 

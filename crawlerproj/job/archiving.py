@@ -1,6 +1,7 @@
 """Getting a batch of responses into the archive without holding up the event loop."""
 
 import asyncio
+from collections import ChainMap
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +14,7 @@ from crawlerproj.frontier.protocol import Frontier
 
 _EXCHANGES_A_CALL = 8
 _CALLS_AT_A_TIME = 8
+_SIDE_ORIGINALS = 5000
 _LARGE_BYTES = 1024 * 1024
 
 
@@ -29,6 +31,8 @@ class Archiving:
         self._writer = writer
         self._frontier = frontier
         self._helpers = helpers
+        self._side_originals: dict[str, Capture] = {}
+        """By content hash. The frontier knows only the captures of links."""
         # Not the loop's default executor, where slow name look-ups could hold us up.
         self._thread = ThreadPoolExecutor(1, "archive")
 
@@ -45,7 +49,14 @@ class Archiving:
             await loop.run_in_executor(self._thread, _hash, unhashed)
         originals = await self._frontier.originals({each.content_hash for each in exchanges})
         write = self._writer.write
-        return await loop.run_in_executor(self._thread, write, exchanges, originals, encoded)
+        known = ChainMap(originals, self._side_originals)
+        captures = await loop.run_in_executor(self._thread, write, exchanges, known, encoded)
+        if len(self._side_originals) > _SIDE_ORIGINALS:
+            self._side_originals.clear()
+        for exchange, capture in zip(exchanges, captures, strict=True):
+            if exchange.is_side and capture.reusable:
+                self._side_originals[capture.content_hash] = capture
+        return captures
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -28,7 +28,7 @@ _BATCH = 2000
 RULES_NOTE = "rules"
 _WORKER_RULES = "rules of a worker: "
 """Rules follow this in the name of a note, which holds the last run that had them."""
-_EXTRAS_NOTE = "extras"
+EXTRAS_NOTE = "extras"
 _REQUEUED_NOTE = "requeued"
 """The number of the last run that queued its changes, then the settings that asked for them."""
 
@@ -58,8 +58,8 @@ class Revisits:
         self._retry_failed = retry_failed
         self._rules = json.dumps([*spec.scope.rules, *switches, *["offline"] * offline])
         self._rules_changed = any(rules != self._rules for rules in _rules_in_force(notes))
-        self._extras = " ".join(sorted({*spec.extras, *notes.get(_EXTRAS_NOTE, "").split()}))
-        self._has_new_extras = self._extras != notes.get(_EXTRAS_NOTE, "")
+        self._extras = " ".join(sorted({*spec.extras, *notes.get(EXTRAS_NOTE, "").split()}))
+        self._has_new_extras = self._extras != notes.get(EXTRAS_NOTE, "")
         self._recrawl_after = recrawl_after
         self._stale_before = ""
         wishes = {"RECRAWL_AFTER": recrawl_after is not None, "RETRY_FAILED": retry_failed}
@@ -97,7 +97,7 @@ class Revisits:
         await frontier.set_notes(
             {
                 RULES_NOTE: self._rules,
-                _EXTRAS_NOTE: self._extras,
+                EXTRAS_NOTE: self._extras,
                 _REQUEUED_NOTE: heeded,
             }
         )

@@ -1,10 +1,11 @@
 """One response, decoded once, and all that is read from it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from w3lib.encoding import html_encoding
 
@@ -21,7 +22,7 @@ from crawlerproj.core.parser import (
 from crawlerproj.core.parser.references import refresh_target
 from crawlerproj.core.reading import HUGE_PAGE_BYTES
 from crawlerproj.core.reply import Reply
-from crawlerproj.core.urls import resolve_header, without_fragment
+from crawlerproj.core.urls import resolve_header, route_of, without_fragment
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.page.fingerprint import Fingerprint, fingerprint
 from crawlerproj.page.identity import Identity, identity_of
@@ -35,6 +36,14 @@ if TYPE_CHECKING:
 
 MAX_DECOMPRESSED_BYTES = 512 << 20
 
+_FEW_WORDS, _FEW_LINKS = 30, 3
+_SCRIPTS = re.compile(
+    r"<script\b(?![^<>]{0,200}type=.?application/(?:ld\+)?json)"
+    r"|\s(?:on(?:load|error|pageshow|focus|toggle)|srcdoc)\s*=",
+    re.IGNORECASE,
+)
+_EMPTY_ROOT = re.compile(r"<(div(?=\s+id=)|main|\w{1,20}-root)\b[^<>]{0,200}>\s*+</\1>", re.I)
+_NAMING_QUERY = re.compile(r"\?(\w+)=(?!\d+$)([^&?]+)$")
 _TEXT_TYPES = frozenset({"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"})
 _PDF_TYPES = ("application/pdf", "application/x-pdf")
 _TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".rst")
@@ -169,6 +178,36 @@ class Content:
         return [url for url in urls if url not in known]
 
     @cached_property
+    def routes(self) -> list[str]:
+        """The URLs with a hash route that a page links to, or moves to.
+
+        If `#/guide?id=setup` names an element of the view `#/guide`, then `?id=` is for anchors.
+        """
+        links = filter(None, [*self.references, self.refresh_header])
+        found = [(each.url, route) for each in links if each.url and (route := route_of(each.url))]
+        here, anchors = _view_of(route_of(self.reply.url)), (self.outline or Outline()).anchors
+        for_anchors = {
+            anchor[1]
+            for _, route in found
+            if _view_of(route) == here and (anchor := _NAMING_QUERY.search(route))
+            if unquote(anchor[2]) in anchors
+        }
+        cut = partial(_NAMING_QUERY.sub, lambda query: "" if query[1] in for_anchors else query[0])
+        return list({without_fragment(url) + route_of(cut(route)): None for url, route in found})
+
+    @cached_property
+    def has_scripts(self) -> bool:
+        """Whether a browser may show what a page's markup does not."""
+        return _SCRIPTS.search(self.html or "") is not None
+
+    @property
+    def is_shell(self) -> bool:
+        """Whether it is a page that is almost empty but for its scripts."""
+        if not (self.document and self.document.word_count < _FEW_WORDS and self.has_scripts):
+            return False
+        return len(self.document.follow) < _FEW_LINKS or bool(_EMPTY_ROOT.search(self.html or ""))
+
+    @cached_property
     def metadata(self) -> dict[str, Any]:
         """What any response says about itself, in its markup or else in its headers."""
         return read_metadata(self.reply, self.outline or Outline())
@@ -237,6 +276,10 @@ class Content:
         except FetchError as error:
             error.status = self.reply.status
             raise
+
+
+def _view_of(route: str) -> str:
+    return route.partition("?")[0].strip("#/!")
 
 
 def _read(content: Content, readings: tuple[str, ...]) -> dict[str, object]:

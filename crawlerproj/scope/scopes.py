@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from crawlerproj.core.canonical import former_canonical
 from crawlerproj.core.errors import UsageError
-from crawlerproj.core.urls import hostname, repair, request_target, resolve
-from crawlerproj.frontier.keys import digest, entry_key, page_key
+from crawlerproj.core.urls import hostname, repair, request_target, resolve, route_of
+from crawlerproj.frontier.keys import digest, entry_key, page_key, route_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import JobReader
@@ -58,6 +58,8 @@ class Scope:
 
     def key(self, url: str) -> bytes:
         """Return the key under which a plain link to this URL is stored."""
+        if route_of(url):
+            return route_key(url)
         key = page_key(url)
         if self.reader and (former := former_canonical(url)):
             # A page that an older release stored keeps its key, or it would get a second row.
@@ -91,6 +93,11 @@ class Scope:
     def action_refusal(self, url: str) -> str | None:
         return ACTION if self.skips_actions and is_action(url) else None
 
+    def asset_refusal(self, url: str) -> str | None:
+        """Judge what a page embeds. An icon may well be named delete.png."""
+        is_file = _STATIC_FILE.search(url.partition("?")[0])
+        return self._denial(url) or (None if is_file else self.action_refusal(url))
+
     def refusal(self, link: Link) -> str | None:
         """Judge a stored link by this run's rules."""
         return link.refusal
@@ -121,6 +128,10 @@ class Scope:
     def add_named_hosts(self, entries: Iterable[str]) -> None:
         """Take in the URLs that `steer` has added."""
         self.named_hosts.update(map(hostname, filter(None, map(repair, entries))))
+
+    def _denial(self, url: str) -> str | None:
+        """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""
+        return self.url_filter.denial(url) or self.limits.refusal(url, 0)
 
 
 @dataclass(kw_only=True)
@@ -176,11 +187,6 @@ class WebScope(Scope):
         if self.checks_outside and link.refusal in (OFFSITE, NOT_WITHIN):
             link.purpose, link.refusal = Purpose.OUTSIDE, self.outside_refusal(link.url)
 
-    def asset_refusal(self, url: str) -> str | None:
-        """Judge what a page embeds. An icon may well be named delete.png."""
-        is_file = _STATIC_FILE.search(url.partition("?")[0])
-        return self._denial(url) or (None if is_file else self.action_refusal(url))
-
     def outside_refusal(self, url: str) -> str | None:
         return self._denial(url) or self.action_refusal(url)
 
@@ -210,10 +216,6 @@ class WebScope(Scope):
     def vouch_for(self, urls: Iterable[str]) -> None:
         if self.traps:
             self.traps.vouch_for(urls)
-
-    def _denial(self, url: str) -> str | None:
-        """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""
-        return self.url_filter.denial(url) or self.limits.refusal(url, 0)
 
 
 @dataclass(kw_only=True)

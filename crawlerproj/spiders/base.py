@@ -21,7 +21,7 @@ from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reading import invalid_url
 from crawlerproj.core.reply import BodyPlan
-from crawlerproj.engine.draft import SKIPPED_FAILURES
+from crawlerproj.engine.draft import SKIPPED_FAILURES, open_draft
 from crawlerproj.engine.failure import report_errors_of_this_task
 from crawlerproj.engine.messages import as_reply, fetch_error_of
 from crawlerproj.engine.meta import BODY_PLAN, LINK
@@ -36,8 +36,8 @@ from crawlerproj.page.kept_outlines import KeptOutlines
 from crawlerproj.scope.hints import Hints
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.session import SessionWatch
-from crawlerproj.seeds.seed_list import SeedList
-from crawlerproj.spiders.components import apply_spider_defaults, enable_addons, enable_rendering
+from crawlerproj.seeds.seed_list import SeedList, with_routes
+from crawlerproj.spiders.components import apply_spider_defaults, enable_addons
 from crawlerproj.spiders.probes import Probes
 from crawlerproj.spiders.requests import request_for
 from crawlerproj.spiders.rows import RowMaker, redirect_or_error
@@ -57,6 +57,7 @@ class BaseSpider(Spider):
 
     sitemap: str | bool = False
     render: str | bool = False
+    wait_for: str | None = None
     tdmrep: str | bool = False
 
     _arguments: ClassVar[tuple[str, ...]] = ()
@@ -87,7 +88,10 @@ class BaseSpider(Spider):
         seeded = "with sitemaps" if spec.reads_sitemaps else "pages"
         if self._notes.get(_SEEDED_NOTE) in (seeded, "with sitemaps"):
             return
-        links = (spec.scope.seed_link(url, entries) for url, entries in self._seeds.merged())
+        seeds = self._seeds.merged()
+        if "render" in spec.extras:
+            seeds = with_routes(seeds, is_list=spec.is_list)
+        links = (spec.scope.seed_link(url, entries) for url, entries in seeds)
         # A sitemap must not queue a URL ahead of the list entries that are owed its row.
         all_first = spec.reads_sitemaps and spec.is_list
         # An earlier run may have got further.
@@ -135,6 +139,8 @@ class BaseSpider(Spider):
             self._pages[response] = page = await self._read_ahead(response, link)
             self._session.note_links(link, page.follow)
             self._hints.note_page(page)
+            if page.content and page.document and link.is_page and (draft := open_draft()):
+                draft.is_shell = "render" not in spec.extras and page.content.is_shell
             output = self.parse(response) if page.document else self._parse_other(response)
         output = await output if inspect.isawaitable(output) else output
         if isinstance(output, AsyncIterator):
@@ -211,14 +217,12 @@ class BaseSpider(Spider):
     def _prepare(self, crawler: Crawler) -> None:
         self._seeds = self._read_seeds()
         self.job_spec = spec = self._describe_job(self._seeds)
-        if "render" in spec.extras:
-            enable_rendering(crawler.settings)
         self._notes: Mapping[str, str] = {}
         self._pages: WeakKeyDictionary[Response, Page] = WeakKeyDictionary()
         self._sends_referer = crawler.settings.getbool("REFERER_ENABLED")
         self._probes = Probes(spec.scope)
         self._session = SessionWatch(spec.scope)
-        self._hints = Hints(spec.scope, spec.start_url, spec.extras)
+        self._hints = Hints(spec.scope, spec.start_url)
         crawler.signals.connect(self._job_opened, signals.job_opened)
         crawler.signals.connect(self._sum_up, signals.summing_up)
         crawler.signals.connect(self._pipeline_failed, item_error)

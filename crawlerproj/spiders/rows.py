@@ -70,7 +70,7 @@ class RowMaker:
     async def read_ahead(self, response: Response, *, with_phrases: bool) -> Page:
         """Do the same for a link's response, with the parsing on any core."""
         link, readings = response.meta[LINK], ["document"]
-        readings += ["phrases"] * with_phrases
+        readings += ["phrases"] * with_phrases + ["routes"] * ("render" in self.spec.extras)
         readings += ["assets", "more_pages"] * ("assets" in self.spec.extras)
         outlines = self.outlines if "assets" in readings else None
         readings += ["packed_outline"] * (outlines is not None)
@@ -101,6 +101,8 @@ class RowMaker:
 
     def _page(self, response: Response, link: Link, content: Content | None) -> Page:
         document = content.document if content else None
+        if content and document and "render" in self.spec.extras:
+            document.follow += content.routes
         row = page_row(self._url(link), response.status, document, response.meta.get(DURATION, 0))
         if content is None:
             return Page(link, row, Content(as_reply(response)))

@@ -37,8 +37,8 @@ class SiteSpider(BaseSpider):
     _folder: str | None = None
 
     _arguments: ClassVar[tuple[str, ...]] = (
-        *("start_url", "sitemap", "allow", "deny"),
-        *("assets", "outside", "subdomains", "within", "base", "render", "tdmrep"),
+        *("start_url", "sitemap", "allow", "deny", "base"),
+        *("assets", "outside", "subdomains", "within", "render", "wait_for", "tdmrep"),
     )
     _defaults: ClassVar[dict[str, object]] = {"DOWNLOAD_TIMEOUT": 30, "HOST_PAGE_LIMIT": 1_000_000}
 

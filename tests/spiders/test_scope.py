@@ -5,6 +5,7 @@ import time
 import pytest
 from pytest_twisted import ensureDeferred
 
+from crawlerproj.export.job import Selection, export
 from crawlerproj.frontier.jobs import find, read_job
 from tests.spiders.test_sitemaps_and_recrawls import urlset
 from tests.support import page, redirect, status
@@ -62,9 +63,22 @@ async def test_odd_responses_end_as_rows(crawl, serve):
 
 
 @ensureDeferred
-async def test_a_page_of_scripts_suggests_rendering(crawl, serve):
-    site = serve({"/": "<div id=app></div><script src=/app.js></script>"})
-    assert "try --render" in (await crawl("site", start_url=site.url())).summary
+async def test_a_page_of_scripts_suggests_rendering(crawl, serve, tmp_path, caplog):
+    script, menu = "<script src=/app.js></script>", "<a href=/a></a><a href=/b></a><a href=/c></a>"
+    site = serve(
+        {
+            "/": f"{menu}<a href=/d></a>{'word ' * 50}{script}",
+            "/a": f"<noscript>Please enable JavaScript</noscript>{script}",
+            "/b": f"{menu}<div id=app></div>{script}",
+            "/c": f"{menu}A short page{script}",
+            "/d": "A short page<script type=application/ld+json>{}</script>",
+        }
+    )
+    for _ in range(2):  # The second run fetches nothing.
+        summary = (await crawl("site", start_url=site.url())).summary
+        assert "Almost empty: 2 (pages of little but scripts: try --render)" in summary
+    export(str(tmp_path / "job"), str(tmp_path / "rows.csv"), Selection())
+    assert "almost empty but for their scripts: 2" in caplog.text
 
 
 @pytest.mark.parametrize(
