@@ -11,7 +11,7 @@ from scrapy.responsetypes import responsetypes
 from crawlerproj.core.canonical import canonical
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.reply import BodyPlan, Reply, plan_body
-from crawlerproj.core.urls import origin, request_target, resolve_header
+from crawlerproj.core.urls import origin, request_target, resolve_header, without_fragment
 from crawlerproj.engine.messages import TRUNCATION_FLAGS, as_headers, url_of
 from crawlerproj.engine.transport import Transport
 from crawlerproj.politeness.clock import Turn
@@ -47,7 +47,7 @@ class FolderTransport(Transport):
             url, 200, [("Content-Type", media_type)] if media_type and not packing else []
         )
         own_url = self._build.url_of(file)
-        _, mark, query = url.partition("?")
+        _, mark, query = without_fragment(url).partition("?")
         kept_query = mark + query if self._keeps_queries else ""
         if reply.declares_html and canonical(url) != canonical(own_url + kept_query):
             return Reply(url, 301, [("Location", own_url + kept_query)])

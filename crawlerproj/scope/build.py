@@ -8,7 +8,7 @@ from typing import NoReturn
 from urllib.parse import quote, unquote
 
 from crawlerproj.core.errors import CrawlerError, UsageError
-from crawlerproj.core.urls import has_scheme, origin, redact, repair, resolve
+from crawlerproj.core.urls import has_scheme, origin, redact, repair, resolve, without_fragment
 
 NO_BASE = "http://folder.invalid/"
 """The address of a folder that was given none. No host can have this name."""
@@ -27,7 +27,7 @@ class Build:
 
     def path_of(self, url: str) -> str | None:
         """Return what follows the base, from its last slash on. None if the URL is not under it."""
-        place, prefix = url.partition(":")[2], self.base.partition(":")[2][:-1]
+        place, prefix = without_fragment(url).partition(":")[2], self.base.partition(":")[2][:-1]
         path = place[len(prefix) :]
         return path if place.startswith(prefix) and path[:1] in "/?" else None
 
