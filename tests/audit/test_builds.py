@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.audit.audited import links
-from tests.support import hang, page, redirect, status
+from tests.support import hang, need, page, redirect, status
 
 
 @pytest.fixture
@@ -131,3 +131,18 @@ async def test_a_build_that_names_its_host_is_told_of_base(serve, audit, routes)
     [gap] = (await audit(serve(routes), outside="0")).gaps
     assert gap.startswith("warning")
     assert "--base https://docs.test/v2/;" in gap
+
+
+@pytest.mark.parametrize("is_folder", [True, False], ids=["folder", "preview"])
+def test_a_browser_gets_its_scripts_from_the_build(folder, serve, crawlerproj, is_folder):
+    need("chromium")
+    base = (live := serve(hosts=["127.0.0.2"])).url("/v2/")
+    views = {"": links("#/a"), "#/a": links("gone")}
+    script = f"document.body.innerHTML = {json.dumps(views)}[location.hash]"
+    files = {"index.html": f'<body><script src="{base}app.js"></script>', "app.js": script}
+    js = status(200, {"Content-Type": "text/javascript"}, script)
+    site = folder(files) if is_folder else serve({"/": files["index.html"], "/app.js": js}).url()
+    done = crawlerproj("audit", site, "--base", base, "--render", "--delay=0", "-O-:json")
+    [error] = [each for each in json.loads(done.stdout)["findings"] if each["severity"] == "error"]
+    assert (error["url"], error["found_on"][0]["url"]) == (f"{base}gone", f"{base}#/a")
+    assert live.log.targets() == []
