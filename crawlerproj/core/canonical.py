@@ -7,7 +7,14 @@ only what cannot choose a page is dropped: `ref`, `source`, `sid` and their like
 import re
 import string
 
-from crawlerproj.core.urls import PLAIN_ORIGIN, PLAIN_PATH, origin, resolve, without_fragment
+from crawlerproj.core.urls import (
+    PLAIN_ORIGIN,
+    PLAIN_PATH,
+    origin,
+    resolve,
+    route_of,
+    without_fragment,
+)
 
 _ALREADY_CANONICAL = re.compile(rf"{PLAIN_ORIGIN}/{PLAIN_PATH}", re.ASCII)
 
@@ -24,7 +31,7 @@ _COLDFUSION = re.compile(r"cf(id|token)(?:=[^;]*)?", re.IGNORECASE)
 _OPAQUE_SESSION = r"(?:session_?id|sessid)=(?=\d*[a-z])(?=[a-z]*\d)[a-z\d]{26,}"
 # These name a session more often, so any long value that is no number will do.
 _SHOP_SESSION = r"(?:oscsid|zenid)=(?=\d*[a-z])[a-z\d]{22,}"
-_NOISE = re.compile(
+NOISE = re.compile(
     rf"(?:{_TRACKING}|{_SESSION})(?:=[^;]*)?|{_OPAQUE_SESSION}|{_SHOP_SESSION}", re.IGNORECASE
 )
 _FORMER_NOISE = re.compile(r"(?i)(?<=[?&])(?:cfid|cftoken|oscsid|zenid)(?:=[^;&]*)?(?![^&])")
@@ -39,6 +46,11 @@ _UNRESERVED = {f"%{ord(char):02X}": char for char in string.ascii_letters + stri
 def canonical(url: str) -> str:
     """The key of an absolute URL. A text that is no http(s) URL is its own key."""
     return url if _ALREADY_CANONICAL.fullmatch(url) else _rewrite(url)
+
+
+def canonical_view(url: str) -> str:
+    """The same with its hash route, which a browser shows as a page of its own."""
+    return canonical(url) + route_of(url)
 
 
 def former_canonical(url: str) -> str | None:
@@ -61,7 +73,7 @@ def _rewrite(url: str) -> str:
         parameters = [each for each in parameters if not _COLDFUSION.fullmatch(each)]
     # By name alone: the order of one name's values can matter.
     kept = sorted(
-        (parameter for parameter in parameters if not _NOISE.fullmatch(parameter)),
+        (parameter for parameter in parameters if not NOISE.fullmatch(parameter)),
         key=lambda parameter: parameter.partition("=")[0],
     )
     key = f"{root}{path}?{'&'.join(kept)}" if kept else root + path

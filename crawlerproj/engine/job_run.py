@@ -14,7 +14,7 @@ from crawlerproj import signals
 from crawlerproj.archive.bodies import Bodies
 from crawlerproj.archive.writer import ArchiveWriter, S3Options
 from crawlerproj.core.capture import Capture
-from crawlerproj.core.errors import CrawlerError, describe
+from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.helpers.pool import HelperPool
 from crawlerproj.core.output import printable
 from crawlerproj.core.reply import Reply
@@ -42,7 +42,7 @@ from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.location import STORE_NOTE, choose_store, store_location
 from crawlerproj.job.redirect_steps import RedirectSteps
 from crawlerproj.job.report import RunReport, Tally
-from crawlerproj.job.revisits import RULES_NOTE, Revisits
+from crawlerproj.job.revisits import EXTRAS_NOTE, RULES_NOTE, Revisits
 from crawlerproj.job.round_arguments import check_arguments
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.start import failed_start, start_error
@@ -134,6 +134,8 @@ class JobRun:
             self._bodies = resources.enter_context(closing(Bodies(self._reader, self.location, s3)))
             if self.options.offline:
                 self._bodies.require_archive()
+                if "render" in self.spec.extras - set(self._notes.get(EXTRAS_NOTE, "").split()):
+                    raise UsageError("--offline cannot render a job that ran without --render")
             self.delivery.check_writable()
             for path in files:
                 if path.is_file() or not path.exists():
@@ -312,9 +314,12 @@ class JobRun:
         if self.stopper.error and (is_outage or has_work_left or not report.done):
             cause = printable(redact(describe(self.stopper.error)))
             return replace(report.round, state=RoundState.FAILED, failure=cause)
+        reason = (self.stopper.reason or "").upper()
+        limit = reason if reason.startswith("CLOSESPIDER_") else None
+        ended = replace(report.round, limit="HOST_PAGE_LIMIT" if at_limit else limit)
         if report.done and not self._revisits.is_unfinished(self._reader, at_limit):
-            return replace(report.round, state=RoundState.COMPLETE)
-        return report.round
+            return replace(ended, state=RoundState.COMPLETE)
+        return ended
 
     def _stored_records(self, current: Round) -> Iterator[Record]:
         """Yield the job's visited records, and count those of a folder's earlier runs."""

@@ -5,8 +5,8 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -15,18 +15,33 @@ from scrapy.http import Response
 from crawlerproj.archive.http_heads import HARMLESS_REQUEST_HEADERS
 from crawlerproj.core.capture import Exchange
 from crawlerproj.core.errors import CrawlerError
-from crawlerproj.core.failures import FailureKind
+from crawlerproj.core.failures import FailureKind, FetchError
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.result import timestamp
+from crawlerproj.engine.builds import FolderTransport, PreviewTransport
 from crawlerproj.engine.draft import open_draft
-from crawlerproj.engine.messages import NEVER_CONNECTED, fetch_error_of, host_of, sent_headers
-from crawlerproj.engine.meta import DURATION, GUARDED, NOT_ARCHIVED
+from crawlerproj.engine.messages import (
+    NEVER_CONNECTED,
+    fetch_error_of,
+    host_of,
+    sent_headers,
+    url_of,
+)
+from crawlerproj.engine.meta import (
+    ADDRESS,
+    DURATION,
+    GUARDED,
+    NOT_ARCHIVED,
+    ON_THE_WIRE,
+    PAGE_NEEDS,
+)
 from crawlerproj.engine.scrapy_internals import engine_of, send_signal
 from crawlerproj.engine.transport import Transport
 from crawlerproj.http.access import Access
 from crawlerproj.http.dialer import Dialer
 from crawlerproj.http.resolver import LookupFailedError
 from crawlerproj.job.committer import Committer, size_of
+from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.stopper import Stopper
 from crawlerproj.options import Options
 from crawlerproj.politeness.clock import HostClocks, MadeWayError, NotNowError, Turn
@@ -34,13 +49,12 @@ from crawlerproj.politeness.host import Ticket, WithdrawnError
 from crawlerproj.politeness.outages import Outages
 from crawlerproj.politeness.resolver_outages import ResolverOutages
 
-if TYPE_CHECKING:
-    from crawlerproj.engine.browser import Browser
-
 logger = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 _SIDE_BYTES_IN_A_DRAFT = 16 * 1024 * 1024
+_HURRY = 3
+"""An audit gives another site's host this many times less to answer, and only one try."""
 
 
 @dataclass(kw_only=True)
@@ -49,12 +63,12 @@ class Sender:
 
     crawler: Crawler
     options: Options
+    spec: JobSpec
     dialer: Dialer
     clocks: HostClocks
     other_handlers: Transport
     archive: Transport | None
     """It takes the place of every server, in an offline run."""
-    browser: "Browser | None"
     outages: Outages
     resolver_outages: ResolverOutages
     access: Access
@@ -68,6 +82,8 @@ class Sender:
         """Apply the guard on addresses, wait at the host's clock, send, and record the exchange."""
         host, transport = host_of(request), self.transport_for(request.url)
         self._name_slot(request, host)
+        if is_hurried := self.spec.is_audit and self._is_elsewhere(request.url, host):
+            request.meta["download_timeout"] = self.options.timeout / _HURRY
         tell = partial(send_signal, self.crawler)
         tell(signals.request_reached_downloader, request=request)
         try:
@@ -77,15 +93,39 @@ class Sender:
             response, reply = await self._exchange_in_turn(transport, host, request, ticket)
             self._record(request, reply, is_side=ticket is None)
             tell(signals.response_downloaded, response=response, request=request)
+        except FetchError as error:
+            error.retryable &= not (is_hurried and error.kind is FailureKind.TIMEOUT)
+            raise
         finally:
             tell(signals.request_left_downloader, request=request)
         return response
 
+    def note_address(self, request: Request) -> None:
+        """Tell the middlewares where the request will go, if that is a preview server."""
+        if build := self.spec.scope.build:
+            request.meta[ADDRESS] = build.preview_url(url_of(request))
+
     def transport_for(self, url: str) -> Transport:
         if self.archive and not url.startswith(("data:", "file:")):
             return self.archive
-        handler = engine_of(self.crawler).handler_for(url)
-        return handler if isinstance(handler, Transport) else self.other_handlers
+        build = self.spec.scope.build
+        if build and build.is_in_folder(url):
+            return self._folder
+        address = build.preview_url(url) if build else None
+        handler = engine_of(self.crawler).handler_for(address or url)
+        network = handler if isinstance(handler, Transport) else self.other_handlers
+        return PreviewTransport(build, address, network) if build and address else network
+
+    def _is_elsewhere(self, url: str, host: str) -> bool:
+        if build := self.spec.scope.build:
+            return not (build.is_in_folder(url) or build.preview_url(url))
+        return not self.spec.scope.covers_host(host, host)
+
+    @cached_property
+    def _folder(self) -> Transport:
+        assert self.spec.scope.build is not None
+        renders = "render" in self.spec.extras
+        return FolderTransport(self.spec.scope.build, self.options.max_size, keeps_queries=renders)
 
     def withdraw_waiting(self) -> None:
         """Spare a run that is ending the wait for the turn of a request that can stay queued."""
@@ -121,15 +161,17 @@ class Sender:
     ) -> tuple[Response, Reply]:
         """Call the transport, and tell the host's clock and health what came of it."""
         started = time.monotonic()
+        if on_the_wire := request.meta.get(ON_THE_WIRE):
+            on_the_wire.set()
         try:
             response, reply = await transport.exchange(request, turn)
-            if self.browser:
-                response, reply = await self.browser.render(request, response, reply)
         except Exception as error:
             self._note_failure(turn, error)
             raise
         finally:
             request.meta[DURATION] = round((time.monotonic() - started) * 1000)
+            if on_the_wire:
+                on_the_wire.clear()
         self.outages.note_answer(turn.host, reply, may_repeat=request.method == "GET")
         turn.answered(reply, request.meta.get("download_latency") or time.monotonic() - started)
         return response, reply
@@ -157,6 +199,8 @@ class Sender:
             draft.exchange = exchange  # It will have its visit's time.
             return
         exchange.fetched_at = timestamp()
+        if PAGE_NEEDS in request.meta:
+            draft = None  # Other pages may use it, whatever becomes of this one.
         if draft and size_of([exchange, *draft.side_exchanges]) <= _SIDE_BYTES_IN_A_DRAFT:
             draft.side_exchanges.append(exchange)
         else:

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from urllib.parse import unquote, urlsplit
 
+from crawlerproj.core.urls import route_of
+
 _MAX_NAME_BYTES, _MAX_PATH_BYTES = 80, 180
 _PAGE_SUFFIX = re.compile(r"\.(x?html?|md)$", re.IGNORECASE)
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -16,6 +18,9 @@ _LIKE_OUR_FILES = re.compile(r"(\.md|^llms\.txt)$")
 def paths_for(url: str, home_host: str | None) -> list[str]:
     """Return the paths that the URL's file may have, best first. Other hosts get a folder each."""
     parts = urlsplit(url)
+    if route := route_of(url):
+        path, _, query = route.lstrip("#!").partition("?")
+        parts = parts._replace(path=f"{parts.path}/{path}", query=query or parts.query)
     *folders, name = (unquote(segment) for segment in parts.path.split("/"))
     if parts.hostname != home_host:
         folders.insert(0, parts.netloc)

@@ -11,7 +11,7 @@ from crawlerproj.core.output import to_json
 from crawlerproj.core.result import FIELDS
 from crawlerproj.export.selection import Selection
 from crawlerproj.frontier.jobs import read_job, rows
-from crawlerproj.frontier.model import Purpose, Record
+from crawlerproj.frontier.model import Record
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.frontier.rounds import Round
 
@@ -29,8 +29,8 @@ def is_standard_row(row: Mapping[str, object]) -> bool:
 
 
 def is_page(record: Record) -> bool:
-    """Rather than an asset, a sitemap or an outside link."""
-    return record.link.purpose in (Purpose.PAGE, Purpose.REQUEST)
+    """Rather than an asset, a sitemap, an outside link or a probe."""
+    return record.link.is_page and not record.link.is_probe
 
 
 def succeeded(record: Record) -> bool:
@@ -106,7 +106,17 @@ def record_batches(reader: JobReader, selection: Selection) -> Iterator[Iterator
     """Yield the visited records that --since lets through: all at once, unless --follow."""
     since = selection.since or ""
     for batch in _as_stored(reader) if selection.follow else [reader.records()]:
-        yield (record for record in batch if record.visit and record.visit.fetched_at > since)
+        yield _visited_since(since, batch)
+
+
+def _visited_since(since: str, records: Iterable[Record]) -> Iterator[Record]:
+    shells = 0
+    for record in records:
+        if record.visit and record.visit.fetched_at > since:
+            shells += record.visit.is_shell
+            yield record
+    if shells:
+        logger.warning("pages almost empty but for their scripts: %d. Crawl with --render", shells)
 
 
 def _as_stored(reader: JobReader) -> Iterator[Iterable[Record]]:

@@ -13,6 +13,8 @@ _LOADED_AT = time.time()
 
 TDM_PATH = "/.well-known/tdmrep.json"
 """Where a site reserves its text and data mining rights."""
+MISSING_PATH = "/crawlerprojprobeqzvxkwjh"
+"""What an audit asks for, as a page that cannot exist."""
 
 KEPT = ", earlier version kept"
 """Ends the label of a record whose good version has outlived a failure."""
@@ -77,8 +79,10 @@ class Link:
         return self.purpose is Purpose.SITEMAP
 
     @property
-    def is_tdm_file(self) -> bool:
-        return self.purpose is Purpose.ASSET and (*self.chain, self.url)[0].endswith(TDM_PATH)
+    def is_probe(self) -> bool:
+        """Whether no page names it, and we ask for it only to learn about its site."""
+        path = TDM_PATH if self.purpose is Purpose.ASSET else MISSING_PATH
+        return (self.chain[0] if self.chain else self.url).endswith(path)
 
 
 @dataclass(slots=True)
@@ -116,6 +120,10 @@ class Visit:
     """The process that stored it, and its number there, if an output must know its own rows."""
     is_empty_result: bool = False
     """It gave no item, yet it succeeded or failed as a page does. A sitemap or a hop is neither."""
+    loaded: list[str] | None = None
+    """For a rendered page, the URLs of its files and data. Each has an `exchange_name`."""
+    is_shell: bool = False
+    """It was not rendered, and is almost empty but for its scripts."""
     digest: str | None = None
     template: str | None = None
     """These two are the page's `Identity`, once a round has needed it."""

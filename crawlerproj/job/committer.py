@@ -276,15 +276,17 @@ class Committer:
             for outcome in outcomes:
                 for exchange in outcome.exchanges:
                     if outcome.visit and not exchange.is_side:
-                        if outcome.lease.link.purpose is Purpose.REQUEST:
+                        if outcome.lease.link.purpose in (Purpose.REQUEST, Purpose.ASSET):
                             self._index(exchange, captures[exchange])
                         visit = outcome.visit.latest_attempt
                         visit.capture = captures[exchange]
+                        if exchange.source:
+                            visit.capture = replace(visit.capture, source=captures[exchange.source])
                         visit.content_hash = visit.content_hash or exchange.content_hash
         return size_of(exchanges)
 
     def _index(self, exchange: Exchange, capture: Capture) -> None:
-        """Let an offline run find this answer by its request, whatever becomes of the record."""
+        """Let this answer be found by its request, whatever becomes of the record."""
         reply = exchange.reply
         if reply.status < 400 or reply.status in GONE_STATUSES:
             name = exchange_name(exchange.method, reply.url, exchange.request_body)

@@ -16,6 +16,7 @@ class Tally:
         """Links that this run has stored, with a row or without."""
         self.passing_failures = 0
         """Those that another try might not meet."""
+        self.shells = 0
         self.statuses: Counter[int] = Counter()
         self.changes: Counter[str] = Counter()
         self.sole_failure: str | None = None
@@ -42,6 +43,7 @@ class Tally:
         if is_of_this_round and visit.change:
             self.changes["kept" if visit.failed_attempt else visit.change] += 1
         if visit.is_result and record.state is not State.REFUSED:
+            self.shells += visit.is_shell
             attempt = visit.latest_attempt
             self.passing_failures += attempt.error is not None and _may_pass(attempt.error)
             for url in record.link.entries or (record.link.url,):

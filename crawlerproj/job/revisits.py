@@ -28,7 +28,7 @@ _BATCH = 2000
 RULES_NOTE = "rules"
 _WORKER_RULES = "rules of a worker: "
 """Rules follow this in the name of a note, which holds the last run that had them."""
-_EXTRAS_NOTE = "extras"
+EXTRAS_NOTE = "extras"
 _REQUEUED_NOTE = "requeued"
 """The number of the last run that queued its changes, then the settings that asked for them."""
 
@@ -58,8 +58,8 @@ class Revisits:
         self._retry_failed = retry_failed
         self._rules = json.dumps([*spec.scope.rules, *switches, *["offline"] * offline])
         self._rules_changed = any(rules != self._rules for rules in _rules_in_force(notes))
-        self._extras = " ".join(sorted({*spec.extras, *notes.get(_EXTRAS_NOTE, "").split()}))
-        self._has_new_extras = self._extras != notes.get(_EXTRAS_NOTE, "")
+        self._extras = " ".join(sorted({*spec.extras, *notes.get(EXTRAS_NOTE, "").split()}))
+        self._has_new_extras = self._extras != notes.get(EXTRAS_NOTE, "")
         self._recrawl_after = recrawl_after
         self._stale_before = ""
         wishes = {"RECRAWL_AFTER": recrawl_after is not None, "RETRY_FAILED": retry_failed}
@@ -82,7 +82,7 @@ class Revisits:
             self._retry_failed |= not has_any_page(reader)
         self._stale_before = "" if current.state is RoundState.COMPLETE else current.stale_before
         # First, so that a kill in the midst of queueing leaves a round that is carried on.
-        current = replace(current, state=RoundState.UNFINISHED, failure=None)
+        current = replace(current, state=RoundState.UNFINISHED, failure=None, limit=None)
         current = replace(current, stale_before=self._stale_before)
         await frontier.set_notes(current.to_notes() | self._arguments.notes)
         changes = self._changes(reader) if self._run != "1" else iter(())
@@ -97,7 +97,7 @@ class Revisits:
         await frontier.set_notes(
             {
                 RULES_NOTE: self._rules,
-                _EXTRAS_NOTE: self._extras,
+                EXTRAS_NOTE: self._extras,
                 _REQUEUED_NOTE: heeded,
             }
         )
@@ -110,6 +110,8 @@ class Revisits:
         """Return the round that this run works on: the last one, or the next."""
         age, now, is_fresh = self._recrawl_after, timestamp(), not self._spec.is_built_in
         is_over = last.state is RoundState.COMPLETE or self._arguments.have_changed
+        # A folder may have been built anew since a run that stopped.
+        is_over |= bool(self._scope.build and self._scope.build.folder) and self._run != "1"
         following = Round(last.number + 1, int(self._run), now, must_clear=is_fresh)
         if self._offline and (is_over or not last.is_offline):
             # Its pages are as old as the last round's.
@@ -186,7 +188,7 @@ class Revisits:
         return any(record.visit and record.link.host in hosts_at_limit for record in waiting)
 
     def _read_sitemap_hints(self, record: Record) -> None:
-        if record.visit and record.visit.never_changing and self._spec.heeds_changefreq:
+        if record.visit and record.visit.never_changing and not self._spec.is_audit:
             self._never_changing.update(map(self._scope.key, record.visit.never_changing))
 
     def _is_due(self, record: Record) -> bool:

@@ -28,10 +28,13 @@ class JobSpec:
     """In a crawl with credentials, the http origins that were given only without a scheme."""
     extras: frozenset[str] = frozenset()
     """What pages are searched for, besides links. When one is added, they are fetched again."""
+    wait_for: str | None = None
+    """A CSS selector without which a rendered page is not finished."""
     reads_sitemaps: bool = False
     """Then robots.txt is read even where it is not obeyed."""
-    heeds_changefreq: bool = True
-    """Whether a recrawl spares the pages that a sitemap says never change."""
+    is_audit: bool = False
+    """Then no page is spared because a sitemap says that it never changes, and other sites' hosts
+    get less time to answer."""
 
     @property
     def is_list(self) -> bool:

@@ -1,8 +1,9 @@
 """One response, decoded once, and all that is read from it."""
 
-from functools import cached_property
+import re
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from w3lib.encoding import html_encoding
 
@@ -12,17 +13,18 @@ from crawlerproj.core.parser import (
     Document,
     Outline,
     Reference,
-    css_references,
     read_document,
     read_outline,
+    reader_of_file,
 )
 from crawlerproj.core.parser.references import refresh_target
 from crawlerproj.core.reading import HUGE_PAGE_BYTES
 from crawlerproj.core.reply import Reply
-from crawlerproj.core.urls import resolve_header, without_fragment
+from crawlerproj.core.urls import resolve_header, route_of, without_fragment
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.page.fingerprint import Fingerprint, fingerprint
 from crawlerproj.page.identity import Identity, identity_of
+from crawlerproj.page.kept_outlines import pack_outline
 from crawlerproj.page.metadata import read_metadata
 from crawlerproj.page.phrases import phrases_of
 
@@ -32,6 +34,14 @@ if TYPE_CHECKING:
 
 MAX_DECOMPRESSED_BYTES = 512 << 20
 
+_FEW_WORDS, _FEW_LINKS = 30, 3
+_SCRIPTS = re.compile(
+    r"<script\b(?![^<>]{0,200}type=.?application/(?:ld\+)?json)"
+    r"|\s(?:on(?:load|error|pageshow|focus|toggle)|srcdoc)\s*=",
+    re.IGNORECASE,
+)
+_EMPTY_ROOT = re.compile(r"<(div(?=\s+id=)|main|\w{1,20}-root)\b[^<>]{0,200}>\s*+</\1>", re.I)
+_NAMING_QUERY = re.compile(r"\?(\w+)=(?!\d+$)([^&?]+)$")
 _TEXT_TYPES = frozenset({"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"})
 _PDF_TYPES = ("application/pdf", "application/x-pdf")
 _TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".rst")
@@ -68,7 +78,7 @@ class Content:
 
     async def read_ahead(self, helpers: "HelperPool", *readings: str) -> None:
         """Compute the named readings on any core, and keep them. May also raise `HelperDied`."""
-        if self.is_html or (self.is_style_sheet and "assets" in readings):
+        if self.is_html or (self.names_files and "assets" in readings):
             long = len(self.body) > HUGE_PAGE_BYTES
             vars(self).update(await helpers.run(_read, self, readings, long=long))
 
@@ -86,8 +96,9 @@ class Content:
         return reply.declares_html or (not reply.media_type and looks_like_html(self.body))
 
     @property
-    def is_style_sheet(self) -> bool:
-        return self.reply.media_type == "text/css"
+    def names_files(self) -> bool:
+        """Whether it is a style sheet, a script or another file that may have `references`."""
+        return reader_of_file(self.reply.url, self.reply.media_type) is not None
 
     @property
     def is_pdf(self) -> bool:
@@ -98,6 +109,11 @@ class Content:
     @property
     def html(self) -> str | None:
         return self._decoded[0] if self.is_html else None
+
+    @property
+    def source(self) -> str:
+        """The text of a page, or of a file that has `references`."""
+        return self._decoded[0]
 
     @cached_property
     def document(self) -> Document | None:
@@ -128,11 +144,15 @@ class Content:
             return read_outline(html, self.reply.url, backend=self._parser, encoding=encoding)
 
     @cached_property
+    def packed_outline(self) -> bytes | None:
+        return pack_outline(self.outline) if self.outline else None
+
+    @cached_property
     def references(self) -> list[Reference]:
-        """The URLs that a page or a style sheet names, in order and with repeats."""
-        if self.is_style_sheet:
+        """The URLs that a page or another file names, in order and with repeats."""
+        if not self.is_html and (read := reader_of_file(self.reply.url, self.reply.media_type)):
             with self._parsing():
-                return css_references(self._decoded[0], self.reply.url)
+                return read(self._decoded[0], self.reply.url)
         return self.outline.references if self.outline else []
 
     @property
@@ -146,6 +166,44 @@ class Content:
         """The URLs of the files that a page or a style sheet needs, without repeats."""
         urls = (each.url for each in self.references if each.is_asset and each.url)
         return list(dict.fromkeys(map(without_fragment, urls)))
+
+    @cached_property
+    def more_pages(self) -> list[str]:
+        """The pages that it names and `document` does not, such as those of SVG and `srcdoc`."""
+        known = set(self.document.follow if self.document else ())
+        links = (each for each in self.references if not each.is_asset and each.href[:1] not in "#")
+        urls = dict.fromkeys(without_fragment(each.url) for each in links if each.url)
+        return [url for url in urls if url not in known]
+
+    @cached_property
+    def routes(self) -> list[str]:
+        """The URLs with a hash route that a page links to, or moves to.
+
+        If `#/guide?id=setup` names an element of the view `#/guide`, then `?id=` is for anchors.
+        """
+        links = filter(None, [*self.references, self.refresh_header])
+        found = [(each.url, route) for each in links if each.url and (route := route_of(each.url))]
+        here, anchors = _view_of(route_of(self.reply.url)), (self.outline or Outline()).anchors
+        for_anchors = {
+            anchor[1]
+            for _, route in found
+            if _view_of(route) == here and (anchor := _NAMING_QUERY.search(route))
+            if unquote(anchor[2]) in anchors
+        }
+        cut = partial(_NAMING_QUERY.sub, lambda query: "" if query[1] in for_anchors else query[0])
+        return list({without_fragment(url) + route_of(cut(route)): None for url, route in found})
+
+    @cached_property
+    def has_scripts(self) -> bool:
+        """Whether a browser may show what a page's markup does not."""
+        return _SCRIPTS.search(self.html or "") is not None
+
+    @property
+    def is_shell(self) -> bool:
+        """Whether it is a page that is almost empty but for its scripts."""
+        if not (self.document and self.document.word_count < _FEW_WORDS and self.has_scripts):
+            return False
+        return len(self.document.follow) < _FEW_LINKS or bool(_EMPTY_ROOT.search(self.html or ""))
 
     @cached_property
     def metadata(self) -> dict[str, Any]:
@@ -209,6 +267,10 @@ class Content:
 
     def _parsing(self) -> parse_errors:
         return parse_errors(self.reply.status)
+
+
+def _view_of(route: str) -> str:
+    return route.partition("?")[0].strip("#/!")
 
 
 def _read(content: Content, readings: tuple[str, ...]) -> dict[str, object]:

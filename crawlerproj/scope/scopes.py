@@ -6,14 +6,22 @@ from dataclasses import dataclass, field, replace
 
 from crawlerproj.core.canonical import former_canonical
 from crawlerproj.core.errors import UsageError
-from crawlerproj.core.urls import hostname, repair, request_target, resolve
-from crawlerproj.frontier.keys import digest, entry_key, page_key
+from crawlerproj.core.urls import hostname, repair, request_target, resolve, route_of
+from crawlerproj.frontier.keys import digest, entry_key, page_key, route_key
 from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.scope.actions import ACTION, is_action
+from crawlerproj.scope.build import Build
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS, DomainHosts
-from crawlerproj.scope.filters import NOT_WITHIN, OFFSITE, UrlFilter, www_twin
+from crawlerproj.scope.filters import (
+    EMAIL_PROTECTION,
+    NO_PAGE,
+    NOT_WITHIN,
+    OFFSITE,
+    UrlFilter,
+    www_twin,
+)
 from crawlerproj.scope.limits import Limits
 from crawlerproj.scope.trap_watch import TrapWatch
 
@@ -29,6 +37,8 @@ class Scope:
     """The hosts that the user named. They may have a private address."""
     limits: Limits = field(default_factory=Limits)
     url_filter: UrlFilter = field(default_factory=UrlFilter)
+    build: Build | None = None
+    """What answers in the place of the site, if anything does."""
     is_logged_in: bool = False
     reader: JobReader | None = None
     """The job's records, while a crawl runs."""
@@ -48,6 +58,8 @@ class Scope:
 
     def key(self, url: str) -> bytes:
         """Return the key under which a plain link to this URL is stored."""
+        if route_of(url):
+            return route_key(url)
         key = page_key(url)
         if self.reader and (former := former_canonical(url)):
             # A page that an older release stored keeps its key, or it would get a second row.
@@ -65,15 +77,26 @@ class Scope:
         return (
             self.place_refusal(url, host, source_host)
             or self.url_filter.refusal(url)
+            or (NO_PAGE if EMAIL_PROTECTION in url else None)
             or self.action_refusal(url)
             or self.limits.refusal(url, depth)
         )
+
+    def judge(self, link: Link, source_host: str) -> None:
+        """Make a new link a page, an outside link to check, or a skip."""
+        link.purpose = Purpose.PAGE
+        link.refusal = self.link_refusal(link.url, link.host, link.depth, source_host)
 
     def place_refusal(self, url: str, host: str, source_host: str) -> str | None:
         return None if self.covers_host(host, source_host) else OFFSITE
 
     def action_refusal(self, url: str) -> str | None:
         return ACTION if self.skips_actions and is_action(url) else None
+
+    def asset_refusal(self, url: str) -> str | None:
+        """Judge what a page embeds. An icon may well be named delete.png."""
+        is_file = _STATIC_FILE.search(url.partition("?")[0])
+        return self._denial(url) or (None if is_file else self.action_refusal(url))
 
     def refusal(self, link: Link) -> str | None:
         """Judge a stored link by this run's rules."""
@@ -99,11 +122,16 @@ class Scope:
         """Return the link for the entries that the user gave for one URL, or for one non-URL."""
         if url is None:
             return Link(entry_key(entries[0]), entries[0], "", entries=entries)
+        url = self.build.published(url) if self.build else url
         return Link(self.key(url), url, hostname(url))
 
     def add_named_hosts(self, entries: Iterable[str]) -> None:
         """Take in the URLs that `steer` has added."""
         self.named_hosts.update(map(hostname, filter(None, map(repair, entries))))
+
+    def _denial(self, url: str) -> str | None:
+        """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""
+        return self.url_filter.denial(url) or self.limits.refusal(url, 0)
 
 
 @dataclass(kw_only=True)
@@ -154,10 +182,10 @@ class WebScope(Scope):
         numbers = [limits.url_length, limits.depth, limits.segment_repeats]
         return [*self.url_filter.patterns, *numbers, *filter(unusual.get, unusual)]
 
-    def asset_refusal(self, url: str) -> str | None:
-        """Judge what a page embeds. An icon may well be named delete.png."""
-        is_file = _STATIC_FILE.search(url.partition("?")[0])
-        return self._denial(url) or (None if is_file else self.action_refusal(url))
+    def judge(self, link: Link, source_host: str) -> None:
+        super().judge(link, source_host)
+        if self.checks_outside and link.refusal in (OFFSITE, NOT_WITHIN):
+            link.purpose, link.refusal = Purpose.OUTSIDE, self.outside_refusal(link.url)
 
     def outside_refusal(self, url: str) -> str | None:
         return self._denial(url) or self.action_refusal(url)
@@ -189,10 +217,6 @@ class WebScope(Scope):
         if self.traps:
             self.traps.vouch_for(urls)
 
-    def _denial(self, url: str) -> str | None:
-        """Apply the rules that hold beyond the site's own pages: not `allow`, and not the depth."""
-        return self.url_filter.denial(url) or self.limits.refusal(url, 0)
-
 
 @dataclass(kw_only=True)
 class SiteScope(WebScope):
@@ -210,7 +234,10 @@ class SiteScope(WebScope):
 
     @property
     def rules(self) -> list[object]:
-        return [*super().rules, *filter(None, (self.domain, self.folder))]
+        return [
+            *super().rules,
+            *filter(None, (self.domain, self.folder, self.build and self.build.base)),
+        ]
 
     def covers_host(self, host: str, source_host: str) -> bool:
         """Keep to the host of the page in hand.
@@ -225,12 +252,16 @@ class SiteScope(WebScope):
     def place_refusal(self, url: str, host: str, source_host: str) -> str | None:
         if not self.covers_host(host, source_host):
             return OFFSITE
+        if self.build and self.build.path_of(url) is None:
+            return NOT_WITHIN
         if self.folder is None:
             return None
         path = request_target(url).partition("?")[0]
         return None if f"{path}/".startswith(f"{self.folder}/") else NOT_WITHIN
 
     def waits_for(self, link: Link) -> bool:
+        if self.build:  # Its host may not be live yet.
+            return self.build.path_of(link.url) is not None
         return link.host in self.named_hosts or link.purpose is Purpose.PAGE
 
     def add_named_hosts(self, entries: Iterable[str]) -> None:

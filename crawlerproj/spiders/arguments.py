@@ -1,5 +1,7 @@
 """From each built-in spider's arguments to its scope and the facts about its job."""
 
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from crawlerproj.core.errors import UsageError
@@ -7,6 +9,7 @@ from crawlerproj.core.secrecy import is_secret_name
 from crawlerproj.core.urls import hostname, redact, repair
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.options import Options, parse_switch
+from crawlerproj.scope.build import NO_BASE, Build, folder_url, read_base
 from crawlerproj.scope.filters import UrlFilter
 from crawlerproj.scope.scopes import ListScope, Scope, SiteScope, WebScope, folder_of
 from crawlerproj.seeds.seed_list import SeedList
@@ -22,18 +25,40 @@ def seed_of(start_url: str) -> SeedList:
     return SeedList([start_url])
 
 
-def site_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
-    start = seeds.first_url
+def build_of(spider: "SiteSpider") -> Build | None:
+    """Return the folder or the preview server that answers in the place of the site."""
+    if spider.base is None and spider._folder is None:
+        return None
+    if parse_switch("subdomains", spider.subdomains):
+        raise UsageError("a folder or a preview server has no subdomains: leave that option out")
+    base = NO_BASE if spider.base is None else read_base(spider.base)
+    if spider._folder is not None:
+        return Build(base, folder=spider._folder)
+    return Build(base, preview=folder_url(seed_of(spider.start_url or "").first_url or ""))
+
+
+def seed_of_folder(build: Build) -> SeedList:
+    first = build.base if build.file_of(build.base) else next(build.pages(), None)
+    if first is None:
+        raise UsageError(f"the folder {build.folder} has no HTML file: build the site first")
+    return SeedList([first])
+
+
+def site_spec(spider: "SiteSpider", seeds: SeedList, build: Build | None) -> JobSpec:
+    start, limits = seeds.first_url, Options.read(spider.settings).limits
+    start = build.published(start) if start and build else start
     has_subdomains = parse_switch("subdomains", spider.subdomains)
     scope = SiteScope(
-        named_hosts=seeds.hosts,
-        limits=Options.read(spider.settings).limits,
+        named_hosts=seeds.hosts | {hostname(build.base)} if build else seeds.hosts,
+        limits=replace(limits, detects_traps=False) if build and build.folder else limits,
         url_filter=UrlFilter.parse(spider.allow, spider.deny),
+        build=build,
         checks_outside=parse_switch("outside", spider.outside),
         domain=hostname(start).removeprefix("www.") if start and has_subdomains else None,
         folder=folder_of(spider.within, start) if start and spider.within else None,
     )
-    return _spec(spider, "site", seeds, scope, start, "assets", "outside")
+    spec = _spec(spider, "site", seeds, scope, start, "assets", "outside")
+    return replace(spec, identity={**spec.identity, "start": build.base}) if build else spec
 
 
 def web_spec(spider: "SiteSpider", seeds: SeedList) -> JobSpec:
@@ -60,6 +85,11 @@ def _spec(
     headers = spider.settings.getdict("DEFAULT_REQUEST_HEADERS")
     may_send_secrets = scope.is_logged_in or any(map(is_secret_name, headers))
     switches = ("render", "tdmrep", *extras)
+    if not parse_switch("render", spider.render):
+        if spider.wait_for is not None:
+            raise UsageError("--wait-for needs --render")
+    elif not (find_spec("playwright") and find_spec("psutil")):
+        raise UsageError("render=1 needs the `render` extra: crawlerproj[render]")
     return JobSpec(
         identity={
             "spider": kind,
@@ -74,8 +104,9 @@ def _spec(
         logins=seeds.logins,
         guessed_origins=seeds.guessed_origins() if may_send_secrets else frozenset(),
         extras=frozenset(name for name in switches if parse_switch(name, getattr(spider, name))),
+        wait_for=spider.wait_for,
         reads_sitemaps=parse_switch("sitemap", spider.sitemap),
-        heeds_changefreq=spider._heeds_changefreq,
+        is_audit=spider._audits,
     )
 
 

@@ -21,7 +21,7 @@ from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reading import invalid_url
 from crawlerproj.core.reply import BodyPlan
-from crawlerproj.engine.draft import SKIPPED_FAILURES
+from crawlerproj.engine.draft import SKIPPED_FAILURES, open_draft
 from crawlerproj.engine.failure import report_errors_of_this_task
 from crawlerproj.engine.messages import as_reply, fetch_error_of
 from crawlerproj.engine.meta import BODY_PLAN, LINK
@@ -32,15 +32,16 @@ from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.items import Links, ScrapeResult
 from crawlerproj.job.report import RunReport
 from crawlerproj.job.spec import JobSpec
+from crawlerproj.page.kept_outlines import KeptOutlines
 from crawlerproj.scope.hints import Hints
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.session import SessionWatch
-from crawlerproj.seeds.seed_list import SeedList
-from crawlerproj.spiders.components import apply_spider_defaults, enable_addons, enable_rendering
+from crawlerproj.seeds.seed_list import SeedList, with_routes
+from crawlerproj.spiders.components import apply_spider_defaults, enable_addons
+from crawlerproj.spiders.probes import Probes
 from crawlerproj.spiders.requests import request_for
 from crawlerproj.spiders.rows import RowMaker, redirect_or_error
 from crawlerproj.spiders.sitemaps import Sitemaps
-from crawlerproj.spiders.tdmrep import TdmFiles
 
 _SEEDED_NOTE = "seeded"
 _UNREAD_ATTRIBUTES = {
@@ -56,12 +57,14 @@ class BaseSpider(Spider):
 
     sitemap: str | bool = False
     render: str | bool = False
+    wait_for: str | None = None
     tdmrep: str | bool = False
 
     _arguments: ClassVar[tuple[str, ...]] = ()
     _defaults: ClassVar[dict[str, object]] = {}
     """Settings in which this kind of job differs from the project's."""
-    _heeds_changefreq = True
+    _audits = False
+    _outlines: KeptOutlines | None = None
 
     # What a subclass provides, besides `parse`.
 
@@ -85,7 +88,10 @@ class BaseSpider(Spider):
         seeded = "with sitemaps" if spec.reads_sitemaps else "pages"
         if self._notes.get(_SEEDED_NOTE) in (seeded, "with sitemaps"):
             return
-        links = (spec.scope.seed_link(url, entries) for url, entries in self._seeds.merged())
+        seeds = self._seeds.merged()
+        if "render" in spec.extras:
+            seeds = with_routes(seeds, is_list=spec.is_list)
+        links = (spec.scope.seed_link(url, entries) for url, entries in seeds)
         # A sitemap must not queue a URL ahead of the list entries that are owed its row.
         all_first = spec.reads_sitemaps and spec.is_list
         # An earlier run may have got further.
@@ -100,8 +106,8 @@ class BaseSpider(Spider):
     def request_for_link(self, link: Link) -> Request:
         """Build the request for a link from a batch of `Links`, whose turn has come."""
         callback: Callable[..., Any] = self.receive_page
-        if link.is_sitemap or link.is_tdm_file:
-            callback = self.receive_sitemap if link.is_sitemap else self.receive_tdm_file
+        if link.is_sitemap or link.is_probe:
+            callback = self.receive_sitemap if link.is_sitemap else self.receive_probe
         request = request_for(
             link, callback, self.receive_failure, send_referer=self._sends_referer
         )
@@ -115,7 +121,7 @@ class BaseSpider(Spider):
         if spec.reads_sitemaps and link.purpose is Purpose.PAGE:
             yield self._sitemaps.of_origin(link)
         if "tdmrep" in spec.extras and link.purpose is not Purpose.OUTSIDE:
-            yield self._tdm_files.of_origin(link)
+            yield self._probes.tdm_file(link)
         try:
             target = redirect_or_error(response, link)
         except FetchError as error:
@@ -133,6 +139,8 @@ class BaseSpider(Spider):
             self._pages[response] = page = await self._read_ahead(response, link)
             self._session.note_links(link, page.follow)
             self._hints.note_page(page)
+            if page.content and page.document and link.is_page and (draft := open_draft()):
+                draft.is_shell = "render" not in spec.extras and page.content.is_shell
             output = self.parse(response) if page.document else self._parse_other(response)
         output = await output if inspect.isawaitable(output) else output
         if isinstance(output, AsyncIterator):
@@ -164,12 +172,12 @@ class BaseSpider(Spider):
         except FetchError as error:
             yield self._sitemaps.failed(link, error)
 
-    def receive_tdm_file(self, response: Response) -> Iterator[Links]:
-        """Follow its redirects. The file is only archived, for `export`, and gives no row."""
+    def receive_probe(self, response: Response) -> Iterator[Links]:
+        """Follow its redirects. Its answer is only archived, and gives no row."""
         link = response.meta[LINK]
         with suppress(FetchError):
             if target := redirect_or_error(response, link):
-                yield self._tdm_files.redirect(link, target)
+                yield self._probes.redirect(link, target)
 
     def receive_failure(self, failure: Failure) -> Iterator[ScrapeResult]:
         """Give a failed fetch its row. One that gets none ends as a skip."""
@@ -183,7 +191,7 @@ class BaseSpider(Spider):
             self._sitemaps.note_miss(link, SKIPPED_FAILURES[error.kind])
         elif link.is_sitemap:
             self._sitemaps.failed(link, error)
-        elif not link.is_tdm_file and (error.kind not in SKIPPED_FAILURES or self.job_spec.is_list):
+        elif not link.is_probe and (error.kind not in SKIPPED_FAILURES or self.job_spec.is_list):
             yield self._rows.of_error(link, meta, error)
 
     # Setting up.
@@ -209,14 +217,12 @@ class BaseSpider(Spider):
     def _prepare(self, crawler: Crawler) -> None:
         self._seeds = self._read_seeds()
         self.job_spec = spec = self._describe_job(self._seeds)
-        if "render" in spec.extras:
-            enable_rendering(crawler.settings)
         self._notes: Mapping[str, str] = {}
         self._pages: WeakKeyDictionary[Response, Page] = WeakKeyDictionary()
         self._sends_referer = crawler.settings.getbool("REFERER_ENABLED")
-        self._tdm_files = TdmFiles(spec.scope)
+        self._probes = Probes(spec.scope)
         self._session = SessionWatch(spec.scope)
-        self._hints = Hints(spec.scope, spec.start_url, spec.extras)
+        self._hints = Hints(spec.scope, spec.start_url)
         crawler.signals.connect(self._job_opened, signals.job_opened)
         crawler.signals.connect(self._sum_up, signals.summing_up)
         crawler.signals.connect(self._pipeline_failed, item_error)
@@ -233,7 +239,9 @@ class BaseSpider(Spider):
     def _rows(self) -> RowMaker:
         run, extends = self._crawl_run, type(self).extract is not BaseSpider.extract
         extract = self.extract if extends else None
-        return RowMaker(self.job_spec, run.options, run.helpers, run.stopper, extract)
+        return RowMaker(
+            self.job_spec, run.options, run.helpers, run.stopper, extract, self._outlines
+        )
 
     @cached_property
     def _sitemaps(self) -> Sitemaps:
