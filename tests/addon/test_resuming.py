@@ -85,7 +85,8 @@ class Member(scrapy.Spider):
     async def start(self):
         yield scrapy.Request(self.site + "door")
     def parse(self, response):
-        yield scrapy.FormRequest(response.url, self.inside, formdata={"pwd": "", "t": response.text})
+        fields = {"pwd": "", "t": response.text}
+        yield scrapy.FormRequest(response.url, self.inside, formdata=fields)
     def inside(self, response):
         yield from response.follow_all(["1", "2", "3"], self.price)
     def price(self, response):
