@@ -31,7 +31,7 @@ _COLDFUSION = re.compile(r"cf(id|token)(?:=[^;]*)?", re.IGNORECASE)
 _OPAQUE_SESSION = r"(?:session_?id|sessid)=(?=\d*[a-z])(?=[a-z]*\d)[a-z\d]{26,}"
 # These name a session more often, so any long value that is no number will do.
 _SHOP_SESSION = r"(?:oscsid|zenid)=(?=\d*[a-z])[a-z\d]{22,}"
-_NOISE = re.compile(
+NOISE = re.compile(
     rf"(?:{_TRACKING}|{_SESSION})(?:=[^;]*)?|{_OPAQUE_SESSION}|{_SHOP_SESSION}", re.IGNORECASE
 )
 _FORMER_NOISE = re.compile(r"(?i)(?<=[?&])(?:cfid|cftoken|oscsid|zenid)(?:=[^;&]*)?(?![^&])")
@@ -73,7 +73,7 @@ def _rewrite(url: str) -> str:
         parameters = [each for each in parameters if not _COLDFUSION.fullmatch(each)]
     # By name alone: the order of one name's values can matter.
     kept = sorted(
-        (parameter for parameter in parameters if not _NOISE.fullmatch(parameter)),
+        (parameter for parameter in parameters if not NOISE.fullmatch(parameter)),
         key=lambda parameter: parameter.partition("=")[0],
     )
     key = f"{root}{path}?{'&'.join(kept)}" if kept else root + path

@@ -36,5 +36,8 @@ ON_THE_WIRE = "crawlerproj_on_the_wire"
 SHARED = "crawlerproj_shared"
 """The names of the objects that it shares with other requests."""
 
-OF_ONE_FETCH = frozenset({SHARED, LINK, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
+ADDRESS = "crawlerproj_address"
+"""Where a preview server has the request's URL, if that is asked in the site's place."""
+
+OF_ONE_FETCH = frozenset({ADDRESS, SHARED, LINK, DURATION, HAS_CREDENTIALS, OUTAGES, CLAIM})
 """These are left out when a request is stored, though a spider may have copied them."""

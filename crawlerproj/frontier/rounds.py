@@ -1,12 +1,12 @@
 """A job's rounds. A round is one pass over the site, in as many runs as it takes."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from crawlerproj.frontier.model import Record, State, Visit
+from crawlerproj.frontier.model import Visit
 from crawlerproj.frontier.protocol import JobReader
 
 ROUND_NOTE = "round"
@@ -30,6 +30,8 @@ class Round:
     state: RoundState = RoundState.UNFINISHED
     failure: str | None = None
     """Why it has failed."""
+    limit: str | None = None
+    """The setting at whose limit its last run stopped."""
     is_offline: bool = False
     must_clear: bool = False
     """Whether it starts afresh, and the last round's records are yet to be set back."""
@@ -57,16 +59,6 @@ def noted_round(notes: Mapping[str, str]) -> Round | None:
         return None
     stored: dict[str, Any] = json.loads(notes[ROUND_NOTE])
     return Round(state=RoundState(stored.pop("state")), **stored)
-
-
-def as_attempted(records: Iterator[Record], current: Round) -> Iterator[Record]:
-    """Yield the records with their latest attempts in place of the good versions that were kept.
-
-    One that waits for its turn in this round has none.
-    """
-    for record in records:
-        is_pending = record.state is State.WAITING and not current.holds(record.visit)
-        yield replace(record, visit=None if is_pending else record.attempt)
 
 
 def _round_of_older_format(reader: JobReader, notes: dict[str, str]) -> Round:

@@ -82,7 +82,7 @@ class Revisits:
             self._retry_failed |= not has_any_page(reader)
         self._stale_before = "" if current.state is RoundState.COMPLETE else current.stale_before
         # First, so that a kill in the midst of queueing leaves a round that is carried on.
-        current = replace(current, state=RoundState.UNFINISHED, failure=None)
+        current = replace(current, state=RoundState.UNFINISHED, failure=None, limit=None)
         current = replace(current, stale_before=self._stale_before)
         await frontier.set_notes(current.to_notes() | self._arguments.notes)
         changes = self._changes(reader) if self._run != "1" else iter(())
@@ -110,6 +110,8 @@ class Revisits:
         """Return the round that this run works on: the last one, or the next."""
         age, now, is_fresh = self._recrawl_after, timestamp(), not self._spec.is_built_in
         is_over = last.state is RoundState.COMPLETE or self._arguments.have_changed
+        # A folder may have been built anew since a run that stopped.
+        is_over |= bool(self._scope.build and self._scope.build.folder) and self._run != "1"
         following = Round(last.number + 1, int(self._run), now, must_clear=is_fresh)
         if self._offline and (is_over or not last.is_offline):
             # Its pages are as old as the last round's.
@@ -186,7 +188,7 @@ class Revisits:
         return any(record.visit and record.link.host in hosts_at_limit for record in waiting)
 
     def _read_sitemap_hints(self, record: Record) -> None:
-        if record.visit and record.visit.never_changing and self._spec.heeds_changefreq:
+        if record.visit and record.visit.never_changing and not self._spec.is_audit:
             self._never_changing.update(map(self._scope.key, record.visit.never_changing))
 
     def _is_due(self, record: Record) -> bool:

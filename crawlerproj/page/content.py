@@ -13,9 +13,9 @@ from crawlerproj.core.parser import (
     Document,
     Outline,
     Reference,
-    css_references,
     read_document,
     read_outline,
+    reader_of_file,
 )
 from crawlerproj.core.parser.references import refresh_target
 from crawlerproj.core.reading import HUGE_PAGE_BYTES
@@ -24,6 +24,7 @@ from crawlerproj.core.urls import resolve_header, route_of, without_fragment
 from crawlerproj.http.content_coding import decode_body
 from crawlerproj.page.fingerprint import Fingerprint, fingerprint
 from crawlerproj.page.identity import Identity, identity_of
+from crawlerproj.page.kept_outlines import pack_outline
 from crawlerproj.page.metadata import read_metadata
 from crawlerproj.page.phrases import phrases_of
 
@@ -77,7 +78,7 @@ class Content:
 
     async def read_ahead(self, helpers: "HelperPool", *readings: str) -> None:
         """Compute the named readings on any core, and keep them. May also raise `HelperDied`."""
-        if self.is_html or (self.is_style_sheet and "assets" in readings):
+        if self.is_html or (self.names_files and "assets" in readings):
             long = len(self.body) > HUGE_PAGE_BYTES
             vars(self).update(await helpers.run(_read, self, readings, long=long))
 
@@ -95,8 +96,9 @@ class Content:
         return reply.declares_html or (not reply.media_type and looks_like_html(self.body))
 
     @property
-    def is_style_sheet(self) -> bool:
-        return self.reply.media_type == "text/css"
+    def names_files(self) -> bool:
+        """Whether it is a style sheet, a script or another file that may have `references`."""
+        return reader_of_file(self.reply.url, self.reply.media_type) is not None
 
     @property
     def is_pdf(self) -> bool:
@@ -107,6 +109,11 @@ class Content:
     @property
     def html(self) -> str | None:
         return self._decoded[0] if self.is_html else None
+
+    @property
+    def source(self) -> str:
+        """The text of a page, or of a file that has `references`."""
+        return self._decoded[0]
 
     @cached_property
     def document(self) -> Document | None:
@@ -137,11 +144,15 @@ class Content:
             return read_outline(html, self.reply.url, backend=self._parser, encoding=encoding)
 
     @cached_property
+    def packed_outline(self) -> bytes | None:
+        return pack_outline(self.outline) if self.outline else None
+
+    @cached_property
     def references(self) -> list[Reference]:
-        """The URLs that a page or a style sheet names, in order and with repeats."""
-        if self.is_style_sheet:
+        """The URLs that a page or another file names, in order and with repeats."""
+        if not self.is_html and (read := reader_of_file(self.reply.url, self.reply.media_type)):
             with self._parsing():
-                return css_references(self._decoded[0], self.reply.url)
+                return read(self._decoded[0], self.reply.url)
         return self.outline.references if self.outline else []
 
     @property
@@ -155,6 +166,14 @@ class Content:
         """The URLs of the files that a page or a style sheet needs, without repeats."""
         urls = (each.url for each in self.references if each.is_asset and each.url)
         return list(dict.fromkeys(map(without_fragment, urls)))
+
+    @cached_property
+    def more_pages(self) -> list[str]:
+        """The pages that it names and `document` does not, such as those of SVG and `srcdoc`."""
+        known = set(self.document.follow if self.document else ())
+        links = (each for each in self.references if not each.is_asset and each.href[:1] not in "#")
+        urls = dict.fromkeys(without_fragment(each.url) for each in links if each.url)
+        return [url for url in urls if url not in known]
 
     @cached_property
     def routes(self) -> list[str]:

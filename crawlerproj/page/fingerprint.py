@@ -54,9 +54,14 @@ def fingerprint(outline: Outline) -> Fingerprint | None:
     if len(text) < _MIN_SHINGLES:
         return None
     prose = _shingles(outline.text(with_links=False))
-    heading = zlib.crc32(b" ".join(_words(outline.first_heading or "")))
+    heading = heading_hash(outline)
     files = array("I", [zlib.crc32(each.encode(errors="replace")) for each in shown_files(outline)])
     return Fingerprint(_simhash(text), _sketch(text), _sketch(prose), heading, files.tobytes())
+
+
+def heading_hash(outline: Outline) -> int:
+    """Return what near-duplicates must have in common. It is far quicker than a fingerprint."""
+    return zlib.crc32(b" ".join(_words(outline.first_heading or "")))
 
 
 def _shingles(text: str) -> set[bytes]:

@@ -94,8 +94,8 @@ def _files_among(hrefs: list[str]) -> set[str]:
 
 def _embedded(outline: Outline) -> list[Reference]:
     """Leave out what a <link> names: each page of a trap may have a feed of its own."""
-    references = outline.references
-    return [each for each in references if each.kind not in ("link", "refresh") and not each.rel]
+    unseen = ("link", "refresh", "preview")
+    return [each for each in outline.references if each.kind not in unseen and not each.rel]
 
 
 def _without_passing_numbers(text: str, target: str) -> str:

@@ -12,8 +12,16 @@ from crawlerproj.frontier.model import Link, Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import JobReader
 from crawlerproj.scope.actions import ACTION, is_action
+from crawlerproj.scope.build import Build
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS, DomainHosts
-from crawlerproj.scope.filters import NOT_WITHIN, OFFSITE, UrlFilter, www_twin
+from crawlerproj.scope.filters import (
+    EMAIL_PROTECTION,
+    NO_PAGE,
+    NOT_WITHIN,
+    OFFSITE,
+    UrlFilter,
+    www_twin,
+)
 from crawlerproj.scope.limits import Limits
 from crawlerproj.scope.trap_watch import TrapWatch
 
@@ -29,6 +37,8 @@ class Scope:
     """The hosts that the user named. They may have a private address."""
     limits: Limits = field(default_factory=Limits)
     url_filter: UrlFilter = field(default_factory=UrlFilter)
+    build: Build | None = None
+    """What answers in the place of the site, if anything does."""
     is_logged_in: bool = False
     reader: JobReader | None = None
     """The job's records, while a crawl runs."""
@@ -67,9 +77,15 @@ class Scope:
         return (
             self.place_refusal(url, host, source_host)
             or self.url_filter.refusal(url)
+            or (NO_PAGE if EMAIL_PROTECTION in url else None)
             or self.action_refusal(url)
             or self.limits.refusal(url, depth)
         )
+
+    def judge(self, link: Link, source_host: str) -> None:
+        """Make a new link a page, an outside link to check, or a skip."""
+        link.purpose = Purpose.PAGE
+        link.refusal = self.link_refusal(link.url, link.host, link.depth, source_host)
 
     def place_refusal(self, url: str, host: str, source_host: str) -> str | None:
         return None if self.covers_host(host, source_host) else OFFSITE
@@ -106,6 +122,7 @@ class Scope:
         """Return the link for the entries that the user gave for one URL, or for one non-URL."""
         if url is None:
             return Link(entry_key(entries[0]), entries[0], "", entries=entries)
+        url = self.build.published(url) if self.build else url
         return Link(self.key(url), url, hostname(url))
 
     def add_named_hosts(self, entries: Iterable[str]) -> None:
@@ -165,6 +182,11 @@ class WebScope(Scope):
         numbers = [limits.url_length, limits.depth, limits.segment_repeats]
         return [*self.url_filter.patterns, *numbers, *filter(unusual.get, unusual)]
 
+    def judge(self, link: Link, source_host: str) -> None:
+        super().judge(link, source_host)
+        if self.checks_outside and link.refusal in (OFFSITE, NOT_WITHIN):
+            link.purpose, link.refusal = Purpose.OUTSIDE, self.outside_refusal(link.url)
+
     def outside_refusal(self, url: str) -> str | None:
         return self._denial(url) or self.action_refusal(url)
 
@@ -212,7 +234,10 @@ class SiteScope(WebScope):
 
     @property
     def rules(self) -> list[object]:
-        return [*super().rules, *filter(None, (self.domain, self.folder))]
+        return [
+            *super().rules,
+            *filter(None, (self.domain, self.folder, self.build and self.build.base)),
+        ]
 
     def covers_host(self, host: str, source_host: str) -> bool:
         """Keep to the host of the page in hand.
@@ -227,12 +252,16 @@ class SiteScope(WebScope):
     def place_refusal(self, url: str, host: str, source_host: str) -> str | None:
         if not self.covers_host(host, source_host):
             return OFFSITE
+        if self.build and self.build.path_of(url) is None:
+            return NOT_WITHIN
         if self.folder is None:
             return None
         path = request_target(url).partition("?")[0]
         return None if f"{path}/".startswith(f"{self.folder}/") else NOT_WITHIN
 
     def waits_for(self, link: Link) -> bool:
+        if self.build:  # Its host may not be live yet.
+            return self.build.path_of(link.url) is not None
         return link.host in self.named_hosts or link.purpose is Purpose.PAGE
 
     def add_named_hosts(self, entries: Iterable[str]) -> None:

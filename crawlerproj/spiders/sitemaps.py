@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from crawlerproj.core.failures import FetchError, parse_errors, timeout_error
 from crawlerproj.core.reply import Reply
@@ -52,7 +53,7 @@ class Sitemaps:
             yield link
             if link.host and (where := origin(link.url)) not in origins:
                 origins.add(where)
-                yield _guess(f"{where}/sitemap.xml")
+                yield from self.guesses([f"{where}/sitemap.xml"])
 
     def may_be_one(self, link: Link) -> bool:
         """Say whether a page that the user named is read as a sitemap, if it looks like one."""
@@ -70,8 +71,17 @@ class Sitemaps:
         named = self._sitemaps(robots_txt, self._named_by_robots(source.url))
         start = self._spec.start_url
         in_folder = sitemap_places(where + request_target(start))[2:] if start else []
-        guessed = [_guess(url) for url in in_folder if url != start]
-        return Links([_guess(f"{where}/sitemap.xml"), *named, *guessed])
+        guessed = self.guesses(url for url in in_folder if url != start)
+        return Links([*self.guesses([f"{where}/sitemap.xml"]), *named, *guessed])
+
+    def guesses(self, urls: Iterable[str]) -> list[Link]:
+        """Return the links for sitemaps that need not exist. A build's lie under its base."""
+        build = self._scope.build
+        return [
+            Link(sitemap_key(url), url, hostname(url), purpose=Purpose.SITEMAP)
+            for url in urls
+            if not build or build.path_of(url)
+        ]
 
     async def read(self, link: Link, reply: Reply) -> Links:
         """Return the links of a sitemap. Raises `FetchError`."""
@@ -109,9 +119,11 @@ class Sitemaps:
             sitemap.rename_host(www_twin(home), home)
         listed = [page.url for page in sitemap.pages]
         self._scope.vouch_for(listed)
+        others = sitemap.translations if "assets" in self._spec.extras else []
+        translations = [self._translation(source, url, home) for url in others]
         return Links(
-            self._entries(source, sitemap, home),
-            listed=listed,
+            chain(self._entries(source, sitemap, home), translations),
+            listed=listed + others,
             never_changing=[page.url for page in sitemap.pages if page.never_changes],
         )
 
@@ -133,7 +145,7 @@ class Sitemaps:
 
     def _next_guess(self, missed: Link) -> Links:
         first, second, *_ = sitemap_places(asked := (*missed.chain, missed.url)[0])
-        return Links([_guess(second)] if asked == first else [])
+        return Links(self.guesses([second]) if asked == first else [])
 
     def redirect(self, source: Link, target: str) -> Links:
         link = self._sitemap(source, target, source.depth, anywhere=True)
@@ -154,6 +166,11 @@ class Sitemaps:
         elif sitemap.pages:
             self.note_miss(source, f"{_NOT_IN_SCOPE}: {sitemap.pages[-1].url}, for one, {refusal}")
         yield from self._sitemaps(source, sitemap.sitemaps)
+
+    def _translation(self, source: Link, url: str, home: str) -> Link:
+        link = Link(self._scope.key(url), url, hostname(url), 1, source.url)
+        self._scope.judge(link, home)
+        return link
 
     def _home(self, sitemap: Link) -> str:
         """Return the host on which the site lives: where the start URL's redirects end."""
@@ -184,7 +201,3 @@ class Sitemaps:
         else:
             link.refusal = self._scope.action_refusal(url)
         return link
-
-
-def _guess(url: str) -> Link:
-    return Link(sitemap_key(url), url, hostname(url), purpose=Purpose.SITEMAP)

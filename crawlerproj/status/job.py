@@ -25,8 +25,7 @@ _HOSTS_SHOWN = 10
 
 def job_status(reader: JobReader, job: str) -> dict[str, Any]:
     notes, labels, workers = reader.notes(), counts_of(reader), reader.workers()
-    errors, skips = _with_prefix(labels, "failed:"), _with_prefix(labels, "skipped:")
-    waiting = labels.get("waiting", 0)
+    counts, errors, skips = job_counts(reader)
     hosts = list(reader.hosts())
     busiest = heapq.nsmallest(_HOSTS_SHOWN, hosts, key=_most_waiting_first)
     held = [(state, count) for state, count in hosts if hold_of(state, notes)]
@@ -40,14 +39,7 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
         "command": (command := notes.get("command")) and _without_secrets(command),
         "state": state_of(labels, notes, bool(workers), urls_to_add),
         "round": {"number": current.number, "state": current.state, "failure": current.failure},
-        "counts": {
-            "total": sum(labels.values()),
-            "succeeded": labels.get("succeeded", 0),
-            "failed": sum(errors.values()),
-            "skipped": sum(skips.values()),
-            "waiting": waiting,
-            "without_row": labels.get("no row", 0),
-        },
+        "counts": counts,
         "errors": errors,
         "skips": skips,
         "workers": [
@@ -70,6 +62,21 @@ def job_status(reader: JobReader, job: str) -> dict[str, Any]:
             "stopping": bool(workers) and steering.stops(int(notes.get("run", 1))),
         },
     }
+
+
+def job_counts(reader: JobReader) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
+    """Return a job's totals, its failures by kind, and its skips by reason."""
+    labels = counts_of(reader)
+    errors, skips = _with_prefix(labels, "failed:"), _with_prefix(labels, "skipped:")
+    totals = {
+        "total": sum(labels.values()),
+        "succeeded": labels.get("succeeded", 0),
+        "failed": sum(errors.values()),
+        "skipped": sum(skips.values()),
+        "waiting": labels.get("waiting", 0),
+        "without_row": labels.get("no row", 0),
+    }
+    return totals, errors, skips
 
 
 def _without_secrets(command: str) -> str:
@@ -126,7 +133,9 @@ def status_lines(status: Mapping[str, Any]) -> Iterator[str]:
     for name in ("succeeded", "failed", "skipped", "waiting"):
         yield summary_line(name.title(), f"{counts[name]:,}")
     if counts["without_row"]:
-        yield summary_line("No row", f"{counts['without_row']:,} (sitemaps, a list's redirects)")
+        yield summary_line(
+            "No row", f"{counts['without_row']:,} (sitemaps, probes, a list's redirects)"
+        )
 
     yield from _section("Errors", [f"{n:>9,}  {kind}" for kind, n in status["errors"].items()])
     yield from _section("Skips", [f"{n:>9,}  {reason}" for reason, n in status["skips"].items()])

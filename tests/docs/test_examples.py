@@ -119,6 +119,9 @@ def test_readme_addon(reader):
 
 
 def test_audit_guide(reader):
+    Path("site/guide").mkdir(parents=True)
+    Path("site/index.html").write_text('<a href="guide/">Guide</a>')
+    Path("site/guide/index.html").write_text('<h1>Guide</h1>\n\n<a href="../maps/">Maps</a>')
     printed = reader.follow("docs/guides/audit.md", failures=1)
     reader.assert_shows(printed, dict(blocks("docs/guides/audit.md"))["text"])
     assert "0 errors" in printed.partition("Exit code 1")[2]
