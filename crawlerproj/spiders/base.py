@@ -37,6 +37,7 @@ from crawlerproj.scope.hints import Hints
 from crawlerproj.scope.page import Page
 from crawlerproj.scope.session import SessionWatch
 from crawlerproj.seeds.seed_list import SeedList, with_routes
+from crawlerproj.spiders.audit_seeds import audit_seeds
 from crawlerproj.spiders.components import apply_spider_defaults, enable_addons
 from crawlerproj.spiders.probes import Probes
 from crawlerproj.spiders.requests import request_for
@@ -86,8 +87,13 @@ class BaseSpider(Spider):
     async def start(self) -> AsyncIterator[Any]:
         spec = self.job_spec
         seeded = "with sitemaps" if spec.reads_sitemaps else "pages"
-        if self._notes.get(_SEEDED_NOTE) in (seeded, "with sitemaps"):
-            return
+        if self._notes.get(_SEEDED_NOTE) not in (seeded, "with sitemaps"):
+            yield self._seed_links(seeded)
+        if self._audits:
+            yield audit_seeds(spec, self._probes, self._sitemaps)
+
+    def _seed_links(self, seeded: str) -> Links:
+        spec = self.job_spec
         seeds = self._seeds.merged()
         if "render" in spec.extras:
             seeds = with_routes(seeds, is_list=spec.is_list)
@@ -96,7 +102,7 @@ class BaseSpider(Spider):
         all_first = spec.reads_sitemaps and spec.is_list
         # An earlier run may have got further.
         unqueued = int(self._notes.get(UNQUEUED_NOTE, self._seeds.left))
-        yield Links(
+        return Links(
             self._sitemaps.among(links) if spec.reads_sitemaps else links,
             notes={_SEEDED_NOTE: seeded},
             count_left=lambda: min(self._seeds.left, unqueued),

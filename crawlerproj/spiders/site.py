@@ -1,26 +1,20 @@
 """`scrapy crawl site`: every URL that can be reached on one hostname."""
 
-import json
-import re
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
 from scrapy.http import Response
 
-from crawlerproj.core.urls import hostname, origin
 from crawlerproj.frontier.model import Link
 from crawlerproj.items import Links
 from crawlerproj.job.spec import JobSpec
-from crawlerproj.scope.build import BUILD_NOTE, Build
+from crawlerproj.scope.build import Build
 from crawlerproj.scope.discovery import Discovery
 from crawlerproj.scope.page import Page
-from crawlerproj.scope.scopes import SiteScope
 from crawlerproj.seeds.seed_list import SeedList
 from crawlerproj.spiders.arguments import build_of, seed_of, seed_of_folder, site_spec
 from crawlerproj.spiders.base import BaseSpider
-
-_SITEMAP_FILE = re.compile(r"sitemap[^/]*\.xml$")
 
 
 class SiteSpider(BaseSpider):
@@ -41,29 +35,6 @@ class SiteSpider(BaseSpider):
         *("assets", "outside", "subdomains", "within", "render", "wait_for", "tdmrep"),
     )
     _defaults: ClassVar[dict[str, object]] = {"DOWNLOAD_TIMEOUT": 30, "HOST_PAGE_LIMIT": 1_000_000}
-
-    async def start(self) -> AsyncIterator[Any]:
-        async for links in super().start():
-            yield links
-        scope, start = self.job_spec.scope, self.job_spec.start_url
-        if not (self._audits and start and isinstance(scope, SiteScope)):
-            return
-        build = scope.build
-        notes = {BUILD_NOTE: json.dumps(build and [build.base, build.folder])}
-        if build and build.folder:
-            yield Links(self._links_of_folder(build), notes=notes, in_parts=False)
-        else:
-            root = build.base if build else origin(start) + (scope.folder or "")
-            yield Links([self._probes.missing_page(root)], notes=notes)
-
-    def _links_of_folder(self, build: Build) -> Iterator[Link]:
-        """Yield a link for each HTML file and sitemap, whether or not a page names it."""
-        scope, host = self.job_spec.scope, hostname(build.base)
-        for url in build.pages():
-            yield Link(scope.key(url), url, host, 1, refusal=scope.link_refusal(url, host, 1, host))
-        if self.job_spec.reads_sitemaps:
-            files = (file for file in build.files() if _SITEMAP_FILE.search(file))
-            yield from self._sitemaps.guesses(map(build.url_of, files))
 
     def parse(self, response: Response, **kwargs: Any) -> Any:
         page = self.read(response)
