@@ -124,6 +124,8 @@ class Leases:
             return None
         assert request is not None
         request.meta[LINK] = link
+        if self.login:
+            self.login.renew_tokens(request)
         previous, state = ticket.lease.previous, ticket.host.state
         if not state.good_page and previous and previous.is_success and request.method == "GET":
             state.good_page = link.url  # Older formats did not keep one.

@@ -13,16 +13,18 @@ from scrapy.crawler import Crawler
 
 from crawlerproj.core.errors import CrawlerError, describe
 from crawlerproj.core.failures import http_error
+from crawlerproj.core.secrecy import is_secret_name
 from crawlerproj.core.tasks import BackgroundTasks
 from crawlerproj.core.urls import redact
 from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.draft import Draft, current_draft
+from crawlerproj.engine.messages import host_of
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.frontier.keys import digest
 from crawlerproj.frontier.model import Link, Record, State
 from crawlerproj.frontier.named_values import NamedValues
 
-_NAME = "spider.login"
+_NAME, _TOKENS = "spider.login", "spider.tokens"
 _FIRST_REQUESTS = 200
 """A login is looked for among these, of a round."""
 _START_SECONDS = 30.0
@@ -59,13 +61,18 @@ class Login:
     """The round's first requests, by key in hex."""
     _to_repeat: dict[str, str] = field(default_factory=dict)
     """The keys of the steps, by name."""
+    _roles: dict[str, str] = field(default_factory=dict)
+    """By the digest of each token that the round has had, which login gave it for which header."""
+    _tokens: dict[str, bytes] = field(default_factory=dict)
+    """This run's, by role."""
     _from_start: list[Request] = field(default_factory=list)
     _start_has_spoken: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def begin(self, *, has_work: bool) -> None:
         """Hold the stored requests back, until the login is renewed."""
-        stored = json.loads((await self.values.get([_NAME])).get(_NAME, "{}"))
-        self._steps = {key: _Step(*step) for key, step in stored.items()}
+        stored = await self.values.get([_NAME, _TOKENS])
+        steps, self._roles = (json.loads(stored.get(name, "{}")) for name in (_NAME, _TOKENS))
+        self._steps = {key: _Step(*step) for key, step in steps.items()}
         for key, login in self._steps.items() if has_work else ():
             # A crash may have kept it from the job.
             is_stored = login.logs_in and self.find(login.host, bytes.fromhex(key))
@@ -83,6 +90,8 @@ class Login:
                 self._from_start.append(request.copy())
             if self._first_steps() <= set(map(_name_of, self._from_start)):
                 self._start_has_spoken.set()
+        if parent and parent.link:
+            self._note_tokens(request, parent.link.key)
         if len(self._steps) < _FIRST_REQUESTS and link.key.hex() not in self._steps:
             tells = _PASSWORD.search(request.body) or _LOGIN_URL.search(request.url)
             source = parent.link.key.hex() if parent and parent.link else None
@@ -101,12 +110,27 @@ class Login:
         logins = ((own, each.parent) for own, each in self._steps.items() if each.logs_in)
         return key is not None and any(key in keys for keys in logins)
 
+    def renew_tokens(self, request: Request) -> None:
+        """Where a header holds what an earlier login gave, put what the same login gives now."""
+        for name, values in request.headers.items() if self._tokens else ():
+            roles = (self._roles.get(digest(value.hex()).hex(), "") for value in values)
+            request.headers[name] = list(map(self._tokens.get, roles, values))
+
     def note_end_of_start(self) -> None:
         self._start_has_spoken.set()
 
     def _note(self, link: Link, step: _Step) -> None:
         self._steps[link.key.hex()] = step
         self.values.set(_NAME, json.dumps(self._steps))
+
+    def _note_tokens(self, request: Request, parent: bytes) -> None:
+        """Note the secret headers of a request that a login's callback has made."""
+        step = self._steps.get(parent.hex())
+        for name, values in request.headers.items() if step and step.logs_in else ():
+            role = f"{parent.hex()} {host_of(request)} {name.hex()}"
+            if values and role not in self._tokens and is_secret_name(name.decode("latin-1")):
+                self._tokens[role], self._roles[digest(values[0].hex()).hex()] = values[0], role
+                self.values.set(_TOKENS, json.dumps(self._roles))
 
     def _first_steps(self) -> set[str]:
         return {name for name, key in self._to_repeat.items() if not self._steps[key].parent}
@@ -137,8 +161,12 @@ class Login:
             outputs = await engine_of(self.crawler).call_spider(
                 response.request or request, response
             )
-            made = (each async for each in outputs if isinstance(each, Request))
-            return [each async for each in made if _name_of(each) in self._to_repeat]
+            next_steps = []
+            async for made in (each async for each in outputs if isinstance(each, Request)):
+                self._note_tokens(made, key)
+                if _name_of(made) in self._to_repeat:
+                    next_steps.append(made)
+            return next_steps
         except Exception as error:
             cause = f"cannot log in again at {redact(request.url.partition('?')[0])}"
             raise CrawlerError(f"{cause}: {describe(error)}") from error

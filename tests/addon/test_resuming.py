@@ -118,3 +118,38 @@ def test_a_kill_in_the_middle_of_a_login_gives_no_guest_prices(serve, tmp_path, 
     valid.clear()
     assert scrapy(*words, cwd=tmp_path, env=in_project()).returncode == 0
     assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * 3
+
+
+BEARER = """
+import scrapy
+class Bearer(scrapy.Spider):
+    name = "bearer"
+    async def start(self):
+        yield scrapy.http.JsonRequest(self.site + "token", data={"password": ""})
+    def parse(self, response):
+        headers = {"Authorization": "Bearer " + response.text}
+        yield response.follow("1", self.price, headers=headers)
+    def price(self, response):
+        yield {"price": response.text}
+        if (page := int(response.url[-1])) < 3:
+            yield response.follow(str(page + 1), self.price, headers=response.request.headers)
+"""
+
+
+def test_stored_requests_get_the_token_of_the_new_login(serve, tmp_path):
+    tokens = []
+
+    def answer(request):
+        if request.method == "POST":
+            tokens.append(str(len(site.log)))
+            return tokens[-1]
+        is_member = tokens and request.headers.get("authorization") == f"Bearer {tokens[-1]}"
+        return "member" if is_member else "guest"
+
+    site = serve(answer)
+    (tmp_path / "mine.py").write_text(BEARER)
+    words = ("runspider", "mine.py", f"-asite={site.url()}", "-sJOBDIR=job", "-O", "items.jsonl")
+    for pages in (2, 1, 0):
+        scrapy(*words, f"-sCLOSESPIDER_PAGECOUNT={pages}", cwd=tmp_path, env=in_project())
+    assert len(tokens) == 3
+    assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * 3
