@@ -49,10 +49,13 @@ class ArchiveTransport(Transport):
 
     async def _find(self, request: Request) -> Capture | None:
         """Look in the index, which has a spider's own requests, and then in the link's record."""
-        name = exchange_name(request.method, url_of(request), request.body)
-        indexed = (await self.values.get([name])).get(name)
-        capture = decode_capture(indexed) if indexed else None
-        if (draft := open_draft()) and draft.request is request:
+        draft = open_draft()
+        link = draft.link if draft and draft.request is request else None
+        keys = [link.key, b""] if link else [b""]
+        names = [exchange_name(request.method, url_of(request), request.body, key) for key in keys]
+        indexed = await self.values.get(names)
+        capture = next((decode_capture(indexed[name]) for name in names if name in indexed), None)
+        if draft and link:
             if capture is None and (visit := draft.previous):
                 capture = visit.capture or (visit.before.capture if visit.before else None)
             if draft.previous and draft.previous.capture and draft.previous.capture.source:

@@ -28,9 +28,12 @@ def hop_key(source: bytes, url: str) -> bytes:
     return digest(f"hop {source.hex()} {url}")
 
 
-def exchange_name(method: str, url: str, body: bytes) -> str:
-    """Name the value that says where the answer to this request is archived."""
-    return f"archived:{xxh3_128_digest(digest(f'{method} {url}') + body).hex()}"
+def exchange_name(method: str, url: str, body: bytes, key: bytes = b"") -> str:
+    """Name the value that says where the answer to this request is archived.
+
+    A link's `key` tells apart requests that differ only in their headers or cookies.
+    """
+    return f"archived:{xxh3_128_digest(digest(f'{method} {url}{key.hex()}') + body).hex()}"
 
 
 def digest(text: str) -> bytes:

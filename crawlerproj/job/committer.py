@@ -278,6 +278,8 @@ class Committer:
                     if outcome.visit and not exchange.is_side:
                         if outcome.lease.link.purpose in (Purpose.REQUEST, Purpose.ASSET):
                             self._index(exchange, captures[exchange])
+                        if outcome.lease.link.purpose is Purpose.REQUEST:
+                            self._index(exchange, captures[exchange], outcome.lease.link.key)
                         visit = outcome.visit.latest_attempt
                         visit.capture = captures[exchange]
                         if exchange.source:
@@ -285,11 +287,11 @@ class Committer:
                         visit.content_hash = visit.content_hash or exchange.content_hash
         return size_of(exchanges)
 
-    def _index(self, exchange: Exchange, capture: Capture) -> None:
+    def _index(self, exchange: Exchange, capture: Capture, key: bytes = b"") -> None:
         """Let this answer be found by its request, whatever becomes of the record."""
         reply = exchange.reply
         if reply.status < 400 or reply.status in GONE_STATUSES:
-            name = exchange_name(exchange.method, reply.url, exchange.request_body)
+            name = exchange_name(exchange.method, reply.url, exchange.request_body, key)
             self._values.set(name, encode_capture(capture))
 
 

@@ -341,3 +341,22 @@ async def test_a_run_stops_if_it_cannot_log_in_or_a_callback_is_gone(market, tmp
     renamed = await run_spider(Renamed, market.site, tmp_path)
     assert "'product' not found" in renamed.stats["crawlerproj/error"]
     assert prices(await run_spider(Member, market.site, tmp_path)) == market.prices
+
+
+class Currencies(Spider):
+    name = "currencies"
+
+    async def start(self):
+        for currency in ("EUR", "USD"):
+            yield Request(f"{self.site}/price", headers={"Currency": currency}, dont_filter=True)
+
+    def parse(self, response):
+        yield {"price": response.text}
+
+
+@ensureDeferred
+async def test_offline_each_sending_of_a_request_gets_its_own_answer(market, tmp_path):
+    market.instead = lambda request: request.headers.get("currency")
+    first = await run_spider(Currencies, market.site, tmp_path, WARC_ENABLED=True)
+    assert len(set(first.items)) == 2
+    assert (await run_spider(Currencies, market.site, tmp_path, OFFLINE=True)).items == first.items
