@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 
 from crawlerproj.archive.scratch import scratch_database
+from crawlerproj.core.failures import FailureKind
 from crawlerproj.frontier.model import KEPT, Record, State, Visit
 from crawlerproj.frontier.protocol import Frontier, JobReader
 from crawlerproj.job.versions import Versions, says_nothing
@@ -63,8 +64,9 @@ def _settled(reader: JobReader, versions: Versions, run: int) -> Iterator[Record
         family = ((record.link.url, record.link.referrer) for record in unreached())
         if not db.executemany("INSERT INTO unreached VALUES (?, ?)", family).rowcount:
             return
-        for record in reader.records(State.DONE):
-            if record.attempt and says_nothing(record.attempt):
+        for record in reader.records(State.DONE, State.SKIPPED):
+            is_missing = record.skip_reason == FailureKind.NOT_ARCHIVED.lower()
+            if is_missing or (record.attempt and says_nothing(record.attempt)):
                 db.execute("INSERT OR IGNORE INTO failed VALUES (?)", [record.link.url])
         db.execute(_ADD_DESCENDANTS)
         for record in unreached():

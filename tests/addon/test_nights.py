@@ -360,3 +360,13 @@ async def test_offline_each_sending_of_a_request_gets_its_own_answer(market, tmp
     first = await run_spider(Currencies, market.site, tmp_path, WARC_ENABLED=True)
     assert len(set(first.items)) == 2
     assert (await run_spider(Currencies, market.site, tmp_path, OFFLINE=True)).items == first.items
+
+
+@ensureDeferred
+async def test_what_lies_behind_a_request_that_the_archive_lacks_is_kept(market, tmp_path):
+    async def start(self):
+        yield Request(f"{self.site}/list/0", method="POST", body=self.stamp)
+
+    first = await run_spider(variant(start=start, stamp="1"), market.site, tmp_path, WARC_ENABLED=1)
+    later = await run_spider(variant(start=start, stamp="2"), market.site, tmp_path, OFFLINE=True)
+    assert len(first.items) == 9 and later.items == first.items
