@@ -28,6 +28,8 @@ class Versions:
             skipped = self.after(previous, Visit(run, timestamp(), None, None, 0), run)
             return skipped if skipped and skipped.change else None
         good = previous.good_version if says_nothing(attempt) else None
+        if good and attempt.rows and not (good.rows or self.compares_pages):
+            good = None  # It has no item to save, and an errback's would be lost.
         if good is None:
             visit = attempt
         elif self.is_list:

@@ -370,3 +370,28 @@ async def test_what_lies_behind_a_request_that_the_archive_lacks_is_kept(market,
     first = await run_spider(variant(start=start, stamp="1"), market.site, tmp_path, WARC_ENABLED=1)
     later = await run_spider(variant(start=start, stamp="2"), market.site, tmp_path, OFFLINE=True)
     assert len(first.items) == 9 and later.items == first.items
+
+
+class Gathering(Spider):
+    name = "gathering"
+
+    async def start(self):
+        yield Request(f"{self.site}/list/0")
+
+    def parse(self, response):
+        yield response.follow("/stock", self.stock, errback=self.without_stock)
+
+    def stock(self, response):
+        return None
+
+    def without_stock(self, failure):
+        yield {"stock": None}
+
+
+@ensureDeferred
+async def test_an_errbacks_item_is_stored_where_the_last_round_had_none(market, tmp_path):
+    assert not (await run_spider(Gathering, market.site, tmp_path)).items
+    market.instead = lambda request: 500 if request.path == "/stock" else None
+    assert (await run_spider(Gathering, market.site, tmp_path, **AGAIN)).items == [
+        '{"stock": null}'
+    ]
