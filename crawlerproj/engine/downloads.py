@@ -14,6 +14,7 @@ from scrapy.http.request import NO_CALLBACK
 from crawlerproj.core.errors import describe
 from crawlerproj.core.failures import FetchError, connection_error
 from crawlerproj.core.reply import BodyPlan, Reply
+from crawlerproj.engine.draft import open_draft
 from crawlerproj.engine.messages import as_reply, fetch_error_of
 from crawlerproj.engine.meta import BODY_PLAN, CLAIM, GUARDED, NOT_ARCHIVED
 from crawlerproj.engine.scrapy_internals import engine_of
@@ -25,6 +26,7 @@ from crawlerproj.options import Options
 from crawlerproj.politeness.backoff import backoff_delay
 from crawlerproj.politeness.dispatcher import Dispatcher
 from crawlerproj.politeness.host import Ticket, WithdrawnError
+from crawlerproj.politeness.outages import OVERLOADED
 from crawlerproj.politeness.robots import MAX_ROBOTS_BYTES
 
 _AS_IT_COMES = (
@@ -81,6 +83,8 @@ class Downloads:
 
     async def download(self, request: Request) -> Response:
         """Download a request that skips the scheduler, such as a media pipeline's, to its end."""
+        if draft := open_draft():
+            draft.lacking_downloads += 1
         while True:
             try:
                 result = await asyncio.create_task(self.attempt(request, None))
@@ -92,6 +96,8 @@ class Downloads:
             finally:
                 engine_of(self._crawler).wake()
             if isinstance(result, Response):
+                if draft and result.status not in OVERLOADED:
+                    draft.lacking_downloads -= 1
                 return result
             await asyncio.sleep(wait_before(result, request, self._options))
             request = result

@@ -50,6 +50,8 @@ class Draft:
     exchange: Exchange | None = None
     """The request and its response as they went over the wire, before any middleware."""
     side_exchanges: list[Exchange] = field(default_factory=list)
+    lacking_downloads: int = 0
+    """Those on its behalf, such as a media pipeline's, that their host has not served."""
     identity: Identity | None = None
     replayed: Capture | None = None
     """Where the response came from, in an offline run."""

@@ -23,7 +23,7 @@ from crawlerproj.engine.scheduler import FrontierScheduler
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.site_watch import SiteWatch
 from crawlerproj.engine.state import StoredState
-from crawlerproj.frontier.model import Lease, Outcome
+from crawlerproj.frontier.model import Lease, Outcome, Purpose
 from crawlerproj.items import Links
 from crawlerproj.job.committer import Committer
 from crawlerproj.job.stopper import Stopper
@@ -77,7 +77,7 @@ class RequestPath:
                 outputs = self._callback(lease, draft, request, result)
                 await self._pipelines(outputs, draft, request, result)
                 await self.watch.vet_outputs(ticket, draft)
-                outcome = await self._outcome(lease, draft, result)
+                outcome = await self._outcome(ticket, draft, result)
                 self._commit(ticket, draft, request, outcome)
         except (WithdrawnError, asyncio.CancelledError):
             self.leases.leave_queued(ticket)
@@ -148,12 +148,14 @@ class RequestPath:
                 if running:
                     await asyncio.wait(running)
 
-    async def _outcome(self, lease: Lease, draft: Draft, result: Result) -> Outcome | Request:
+    async def _outcome(self, ticket: Ticket, draft: Draft, result: Result) -> Outcome | Request:
         """Close the draft. Return what to store, or the request with which to try again."""
         await self.scheduler.wait_for_unstored_requests()
-        stopper = self.stopper
+        stopper, lease = self.stopper, ticket.lease
         if stopper.broke_off_a_download or (stopper.error and (draft.error or not draft.items)):
             raise WithdrawnError  # Its fault may be the run's.
+        if draft.lacking_downloads and ticket.host.gone and lease.link.purpose is Purpose.REQUEST:
+            raise WithdrawnError  # Its items would lack their files for good.
         draft.is_open = False
         self.scheduler.submit_follow_ups(draft)
         if draft.is_retry and draft.replacement:

@@ -7,10 +7,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawlerproj.engine.messages import fetch_error_of, url_of
+from crawlerproj.engine.draft import open_draft
+from crawlerproj.engine.messages import fetch_error_of, host_of, url_of
 from crawlerproj.engine.meta import GUARDED, LINK, OUTAGES
 from crawlerproj.engine.wiring import Run, run_of
-from crawlerproj.frontier.model import Purpose
+from crawlerproj.frontier.model import Link, Purpose
+from crawlerproj.politeness.host import WithdrawnError
 from crawlerproj.politeness.outages import OVERLOADED, Setback
 
 _MAX_OUTAGES = 3
@@ -45,7 +47,7 @@ class OutageMiddleware:
         self, request: Request, *, overloaded: bool, is_final: bool
     ) -> Request | None:
         meta = request.meta
-        link = meta.get(LINK)
+        link = meta.get(LINK) or _page_that_needs(request)
         host = self._roster.busy.get(link.host) if link else None
         if not (link and host) or meta.get("dont_retry"):
             return None
@@ -56,13 +58,26 @@ class OutageMiddleware:
             return None
         retries, outages = meta.get("retry_times", 0), meta.get(OUTAGES, 0)
         last_try = is_final or retries >= meta.get("max_retry_times", self._retries)
-        was_down = await self._outages.explains(
-            host,
-            Setback(url_of(request), overloaded, retries + 1, last_try, stays_queued),
-            partial(self._download, guarded=meta.get(GUARDED, False)),
-        )
+        try:
+            was_down = await self._outages.explains(
+                host,
+                Setback(url_of(request), overloaded, retries + 1, last_try, stays_queued),
+                partial(self._download, guarded=meta.get(GUARDED, False)),
+            )
+        except WithdrawnError:
+            if LINK in meta or not host.gone:
+                raise
+            meta["dont_retry"] = True  # It fails, and its page stays queued.
+            return None
         if not was_down or outages >= _MAX_OUTAGES:
             return None
         return request.replace(
             dont_filter=True, meta=meta | {"retry_times": 0, OUTAGES: outages + 1}
         )
+
+
+def _page_that_needs(request: Request) -> Link | None:
+    """Return the page of a user's spider for which this is downloaded, if it is on that host."""
+    link = draft.link if (draft := open_draft()) else None
+    is_own = link and link.purpose is Purpose.REQUEST and link.host == host_of(request)
+    return link if is_own else None

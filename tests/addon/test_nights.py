@@ -395,3 +395,20 @@ async def test_an_errbacks_item_is_stored_where_the_last_round_had_none(market, 
     assert (await run_spider(Gathering, market.site, tmp_path, **AGAIN)).items == [
         '{"stock": null}'
     ]
+
+
+@ensureDeferred
+async def test_a_ban_in_the_midst_of_a_media_pipeline_costs_no_file(market, tmp_path):
+    def product(self, response, **told):
+        yield {**told, "file_urls": [f"{self.site}/file/{told['id']}"]}
+
+    async def run():
+        chosen = {"ITEM_PIPELINES": {"scrapy.pipelines.files.FilesPipeline": 1}}
+        chosen |= {"OUTAGE_PATIENCE": 0.1, "ADAPTIVE_THROTTLE": 0}
+        return await run_spider(variant(product=product), market.site, tmp_path, **chosen)
+
+    market.prices = {0: 1, 1: 1, 2: 1}
+    market.instead = lambda request: 503 if "/file/" in "".join(market.site.log.targets()) else None
+    assert (await run()).stats["finish_reason"] == "outage"
+    market.instead = lambda request: None
+    assert sum('"checksum"' in item for item in (await run()).items) == 3
