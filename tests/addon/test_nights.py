@@ -372,8 +372,8 @@ async def test_what_lies_behind_a_request_that_the_archive_lacks_is_kept(market,
     assert len(first.items) == 9 and later.items == first.items
 
 
-class Gathering(Spider):
-    name = "gathering"
+class Stocked(Spider):
+    name = "stocked"
 
     async def start(self):
         yield Request(f"{self.site}/list/0")
@@ -390,11 +390,9 @@ class Gathering(Spider):
 
 @ensureDeferred
 async def test_an_errbacks_item_is_stored_where_the_last_round_had_none(market, tmp_path):
-    assert not (await run_spider(Gathering, market.site, tmp_path)).items
+    assert not (await run_spider(Stocked, market.site, tmp_path)).items
     market.instead = lambda request: 500 if request.path == "/stock" else None
-    assert (await run_spider(Gathering, market.site, tmp_path, **AGAIN)).items == [
-        '{"stock": null}'
-    ]
+    assert (await run_spider(Stocked, market.site, tmp_path, **AGAIN)).items == ['{"stock": null}']
 
 
 @ensureDeferred
