@@ -341,3 +341,72 @@ async def test_a_run_stops_if_it_cannot_log_in_or_a_callback_is_gone(market, tmp
     renamed = await run_spider(Renamed, market.site, tmp_path)
     assert "'product' not found" in renamed.stats["crawlerproj/error"]
     assert prices(await run_spider(Member, market.site, tmp_path)) == market.prices
+
+
+class Currencies(Spider):
+    name = "currencies"
+
+    async def start(self):
+        for currency in ("EUR", "USD"):
+            yield Request(f"{self.site}/price", headers={"Currency": currency}, dont_filter=True)
+
+    def parse(self, response):
+        yield {"price": response.text}
+
+
+@ensureDeferred
+async def test_offline_each_sending_of_a_request_gets_its_own_answer(market, tmp_path):
+    market.instead = lambda request: request.headers.get("currency")
+    first = await run_spider(Currencies, market.site, tmp_path, WARC_ENABLED=True)
+    assert len(set(first.items)) == 2
+    assert (await run_spider(Currencies, market.site, tmp_path, OFFLINE=True)).items == first.items
+
+
+@ensureDeferred
+async def test_what_lies_behind_a_request_that_the_archive_lacks_is_kept(market, tmp_path):
+    async def start(self):
+        yield Request(f"{self.site}/list/0", method="POST", body=self.stamp)
+
+    first = await run_spider(variant(start=start, stamp="1"), market.site, tmp_path, WARC_ENABLED=1)
+    later = await run_spider(variant(start=start, stamp="2"), market.site, tmp_path, OFFLINE=True)
+    assert len(first.items) == 9 and later.items == first.items
+
+
+class Stocked(Spider):
+    name = "stocked"
+
+    async def start(self):
+        yield Request(f"{self.site}/list/0")
+
+    def parse(self, response):
+        yield response.follow("/stock", self.stock, errback=self.without_stock)
+
+    def stock(self, response):
+        return None
+
+    def without_stock(self, failure):
+        yield {"stock": None}
+
+
+@ensureDeferred
+async def test_an_errbacks_item_is_stored_where_the_last_round_had_none(market, tmp_path):
+    assert not (await run_spider(Stocked, market.site, tmp_path)).items
+    market.instead = lambda request: 500 if request.path == "/stock" else None
+    assert (await run_spider(Stocked, market.site, tmp_path, **AGAIN)).items == ['{"stock": null}']
+
+
+@ensureDeferred
+async def test_a_ban_in_the_midst_of_a_media_pipeline_costs_no_file(market, tmp_path):
+    def product(self, response, **told):
+        yield {**told, "file_urls": [f"{self.site}/file/{told['id']}"]}
+
+    async def run():
+        chosen = {"ITEM_PIPELINES": {"scrapy.pipelines.files.FilesPipeline": 1}}
+        chosen |= {"OUTAGE_PATIENCE": 0.1, "ADAPTIVE_THROTTLE": 0}
+        return await run_spider(variant(product=product), market.site, tmp_path, **chosen)
+
+    market.prices = {0: 1, 1: 1, 2: 1}
+    market.instead = lambda request: 503 if "/file/" in "".join(market.site.log.targets()) else None
+    assert (await run()).stats["finish_reason"] == "outage"
+    market.instead = lambda request: None
+    assert sum('"checksum"' in item for item in (await run()).items) == 3
