@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from urllib.parse import urljoin
 
 from scrapy import Request
 from twisted.python.failure import Failure
@@ -13,6 +14,7 @@ from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.failures import FailureKind, FetchError, failure
 from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from crawlerproj.core.reply import Reply
+from crawlerproj.core.url_families import TOKEN, family_of, without_return_addresses
 from crawlerproj.engine.draft import Result
 from crawlerproj.engine.messages import fetch_error_of
 from crawlerproj.frontier.model import Visit
@@ -115,7 +117,7 @@ class Comparer:
 
 
 def _redirected(reply: Reply, target: str, good: Visit | None) -> Answer:
-    place, before = target.partition("?")[0], good and (good.location or "").partition("?")[0]
+    place, before = _place_of(target), good and _place_of(good.location or "")
     if place == before:
         return Answer()
     if good and not before and is_login(target) and not is_login(reply.url):
@@ -125,3 +127,10 @@ def _redirected(reply: Reply, target: str, good: Visit | None) -> Answer:
         return Answer()
     description = f"every URL redirects to {place}"
     return Answer({"target": place}, {"target": before or reply.url}, description)
+
+
+def _place_of(target: str) -> str:
+    """Return where a redirect leads, without what a login makes up for each visit."""
+    if without_return_addresses(target) != target:
+        return urljoin(target, family_of(target).partition("?")[0])
+    return TOKEN.sub("*", target.partition("?")[0])

@@ -43,6 +43,8 @@ BAD_DAYS = {
     "403": ({"*": 403}, "HTTP 403"),
     "login": ({"*": lambda r: redirect(f"/login?next={r.path}"), "/login": page()}, "login"),
     "sign-on": ({"*": lambda r: redirect(f"/gate?to={r.path}"), "/gate": page()}, "redirects to"),
+    "sign-on with a ticket": ({"*": lambda r: redirect(f"/gate/{secrets.token_hex()}")}, "gate/*"),
+    "sign-on with a number": ({"*": lambda r: redirect(f"/sso/{time.time()}?next=/")}, "sso/*"),
     "robots": ({"/robots.txt": "User-agent: *\nDisallow: /"}, "robots.txt"),
     "maintenance": ({"*": page(title="Back soon")}, "the same page"),
     "maintenance that echoes": ({"*": maintenance}, "the same page"),
