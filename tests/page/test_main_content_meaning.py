@@ -99,6 +99,9 @@ def test_what_surrounds_a_short_notice_goes_however_long_it_is(html):
         '<a href="/k">how keys are kept</a>.</p></aside>',
         '<div class="warning"><div><a href="/k">How your keys are kept</a></div></div>',
         '<div class="toctree-wrapper"><ul><li><a href="/k">How your keys are kept</a></ul></div>',
+        '<div class="wp-block-buttons"><div><a href=/k.zip>Get what we kept</a></div></div>',
+        '<div class="buttons"><a href=/k.zip>Get what we kept</a><a href=/l>Source</a></div>',
+        "<div><a href=/k.pdf>What we kept</a><a href=/k.pdf download>Download</a></div>",
         "<h2>Related work</h2><p>It is kept.</p>",
         '<div class="market-share"><p>We kept a fifth.</p></div>',
         '<div class="field--label-visually_hidden">kept</div>',
@@ -112,6 +115,17 @@ def test_what_surrounds_a_short_notice_goes_however_long_it_is(html):
 )
 def test_a_word_in_a_name_or_a_fold_costs_no_content(html):
     assert all("kept" in each for each in within_an_article(html))
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<table><tr><td><ul><li>\n zip\n\n <ul>\n <li>module</ul></ul><td></table>",
+        "<ul><li>zip</li><ul><li>module</li></ul></ul>",
+    ],
+)
+def test_a_list_within_a_list_is_nested(html):
+    assert within_an_article(html)[0] == "- zip\n  * module"
 
 
 def test_every_post_of_a_blog_is_kept():

@@ -26,7 +26,7 @@ _WORDS: dict[Kind, str] = {
     "note": r"(?:foot|side|end)?notes?|admonition|callout|tip|warning|seealso",
     "tools": r"toc|related|filters?|facets?|actions",
     "frame": r"\w*nav(?:bar|igation|header|footer)?|\w*menu|\w*sidebar|header|masthead|footer"
-    r"|banner|promo|toolbar|widget|copyright|drawer|dropdown|controls|buttons|tags",
+    r"|banner|promo|toolbar|widget|copyright|drawer|dropdown|controls|tags",
 }
 _PATTERNS = {kind: re.compile(rf"\b(?:{words})\b") for kind, words in _WORDS.items()}
 

@@ -17,12 +17,16 @@ _PERMALINK_TEXT = re.compile(r"[¶#§🔗\u200b\s\ue000-\uf8ff]*")  # The range 
 _RUNS_CODE = re.compile(r"(?:javascript|vbscript|data):", re.IGNORECASE)
 _TABLE_PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _HAS_COLUMNS = etree.XPath("boolean((tr | */tr)/*[self::th or position() = 2])")
+_HAS_COLUMNS_OF_LISTS = etree.XPath("boolean(.//li//li or (.//li and not((tr | */tr)[2])))")
 _TOO_BIG_FOR_A_CELL = ("pre", "table", *HEADINGS)
 
 
 def tidy(root: Element) -> None:
     remove(filter(_is_permalink, root.iter("a")), root)
     _unwrap_layout(root)
+    for inner in root.xpath("(.//ul | .//ol)/*[self::ul or self::ol]"):
+        if (item := inner.getprevious()) is not None and item.tag == "li":
+            item.append(inner)  # Browsers indent it under that item.
     for power in root.iter("sup"):
         if (power.text or "").lstrip("-−").isdigit():  # Or 2 to the 31st would read as 231.
             power.text = f"^{power.text}"
@@ -49,7 +53,8 @@ def _unwrap_layout(root: Element) -> None:
     """A cell of a Markdown table holds one line. A table with more in it becomes plain blocks."""
     for table in list(root.iter("table")):
         is_too_big = next(table.iterdescendants(*_TOO_BIG_FOR_A_CELL), None) is not None
-        if is_too_big or table.get("role") == "presentation" or not _HAS_COLUMNS(table):
+        is_layout = table.get("role") == "presentation" or _HAS_COLUMNS_OF_LISTS(table)
+        if is_too_big or is_layout or not _HAS_COLUMNS(table):
             _unwrap(table)
         else:  # The library takes a table with no heading for layout, and writes a list.
             table.attrib.clear()

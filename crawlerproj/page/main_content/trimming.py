@@ -18,7 +18,7 @@ _TEASER_HEADING = re.compile(
 )
 _HAS_LINKS = etree.XPath("boolean(descendant::*[self::a or self::img][2])")
 _IS_PART_OF_THE_TEXT = etree.XPath(
-    "boolean(ul | ol | dl | table | figure"
+    "boolean(ul | ol | dl | table | figure | a[@download] | self::*[contains(@class, 'buttons')]"
     " | (* | preceding-sibling::*[1])[self::h2 or self::h3]"
     "[not(.//a[not(starts-with(@href, '#'))])])"
 )
@@ -66,7 +66,7 @@ def _is_links(element: Element, size: Size) -> bool:
 
 
 def _is_menu(links: Element) -> bool:
-    """Whether they are several links or a card, and are no list or note and have no heading."""
+    """Whether they are several links or a card, and no list, note, buttons or titled block."""
     return kind_of(links) != "note" and _HAS_LINKS(links) and not _IS_PART_OF_THE_TEXT(links)
 
 
