@@ -86,7 +86,9 @@ class History:
                 UNION SELECT spelled(url) || kind || 0 FROM earlier);
             DELETE FROM earlier WHERE kind = 'job'
             OR spelled(url) || kind IN (SELECT spelled(url) || kind FROM findings);
-            UPDATE earlier SET is_mended = is_mended(kind, url, pages);
+            -- On a site that could not be checked, a login or a notice answers in a page's place.
+            UPDATE earlier SET is_mended = is_mended(kind, url, pages)
+            AND NOT EXISTS (SELECT 1 FROM findings WHERE kind = 'job' AND severity = 'error');
         """)
         [self.new_count] = db.execute("SELECT count() FROM findings WHERE is_new").fetchone()
         self.mended_count = sum(1 for _ in self.gone(mended=True))

@@ -186,6 +186,15 @@ async def test_links_past_a_limit_are_a_warning(serve, audit):
     ]
 
 
+async def test_a_dead_link_is_not_mended_by_a_login_before_the_whole_site(serve, audit):
+    site = serve({"/": page("/dead")})
+    await audit(site)
+    site.routes |= {"/": redirect("/login"), "/dead": redirect("/login"), "/login": page()}
+    found = await audit(site)
+    assert not found.rows.get("mended")
+    assert "/dead" in [row[0] for row in found.rows["unreached"]]
+
+
 async def test_only_what_was_looked_at_is_mended(serve, audit):
     def changes(found):
         tables = (found.rows.get(name, []) for name in ("new", "mended", "unreached"))
