@@ -16,7 +16,7 @@ _FORGERY_TOKEN = re.compile(
     r"[^&#\n]*",
     re.IGNORECASE,
 )
-_LONG_WORD = re.compile(rb"[\w:.+/=-]{8,}")
+_WORD = re.compile(rb"[\w:.+/=-]+")
 _DIGIT = re.compile(rb"\d")
 _LARGEST_TEMPLATE = 256 * 1024
 
@@ -25,7 +25,7 @@ class Identity(NamedTuple):
     digest: str
     """Of what a reader gets: the text, and the URLs that the page links to and embeds."""
     template: str
-    """Of the body without its own address, times and long numbers, which an error page may show."""
+    """Of the body without its own address, times and numbers, which an error page may show."""
 
 
 def identity_of(url: str, body: bytes, outline: Outline | None) -> Identity:
@@ -35,7 +35,7 @@ def identity_of(url: str, body: bytes, outline: Outline | None) -> Identity:
         target = request_target(url)
         for spelling in {target, unquote(target), target.partition("?")[0]} - {"/"}:
             body = body.replace(spelling.encode(errors="replace"), b"/")
-        body = _LONG_WORD.sub(lambda word: b"" if _DIGIT.search(word[0]) else word[0], body)
+        body = _WORD.sub(lambda word: b"" if _DIGIT.search(word[0]) else word[0], body)
     return Identity(xxh3_64_hexdigest(said), xxh3_64_hexdigest(body))
 
 

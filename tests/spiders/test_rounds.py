@@ -38,6 +38,7 @@ def maintenance(request):
     return page("help.html", title="Back soon", text=f"{request.target} is closed at {when}")
 
 
+QUEUE = count()
 BAD_DAYS = {
     "500": ({"*": 500}, "HTTP 500"),
     "403": ({"*": 403}, "HTTP 403"),
@@ -48,6 +49,7 @@ BAD_DAYS = {
     "robots": ({"/robots.txt": "User-agent: *\nDisallow: /"}, "robots.txt"),
     "maintenance": ({"*": page(title="Back soon")}, "the same page"),
     "maintenance that echoes": ({"*": maintenance}, "the same page"),
+    "maintenance that counts": ({"*": lambda r: page(text=f"{next(QUEUE)} wait")}, "the same page"),
     "challenge": ({"*": CHALLENGE}, "Challenge page"),
 }
 
