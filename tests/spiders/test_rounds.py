@@ -38,14 +38,18 @@ def maintenance(request):
     return page("help.html", title="Back soon", text=f"{request.target} is closed at {when}")
 
 
+QUEUE = count()
 BAD_DAYS = {
     "500": ({"*": 500}, "HTTP 500"),
     "403": ({"*": 403}, "HTTP 403"),
     "login": ({"*": lambda r: redirect(f"/login?next={r.path}"), "/login": page()}, "login"),
     "sign-on": ({"*": lambda r: redirect(f"/gate?to={r.path}"), "/gate": page()}, "redirects to"),
+    "sign-on with a ticket": ({"*": lambda r: redirect(f"/gate/{secrets.token_hex()}")}, "gate/*"),
+    "sign-on with a number": ({"*": lambda r: redirect(f"/sso/{time.time()}?next=/")}, "sso/*"),
     "robots": ({"/robots.txt": "User-agent: *\nDisallow: /"}, "robots.txt"),
     "maintenance": ({"*": page(title="Back soon")}, "the same page"),
     "maintenance that echoes": ({"*": maintenance}, "the same page"),
+    "maintenance that counts": ({"*": lambda r: page(text=f"{next(QUEUE)} wait")}, "the same page"),
     "challenge": ({"*": CHALLENGE}, "Challenge page"),
 }
 
