@@ -27,6 +27,7 @@ from crawlerproj.politeness.dispatcher import Dispatcher
 from crawlerproj.politeness.host import Ticket
 
 _TIMER_RESOLUTION = 0.001
+_HOW_TO_GO_ON = ". Keep the old name until the round is complete, or use a new job."
 
 
 @dataclass(kw_only=True)
@@ -119,7 +120,7 @@ class Leases:
                 request = built_in.request_for_link(link)
         except Exception as error:
             cause = f"the stored request for {link.url} no longer fits the spider"
-            self.stopper.fail(CrawlerError(f"{cause}: {describe(error)}"), error)
+            self.stopper.fail(CrawlerError(f"{cause}: {describe(error)}{_HOW_TO_GO_ON}"), error)
             self.leave_queued(ticket)
             return None
         assert request is not None

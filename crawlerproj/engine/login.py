@@ -86,8 +86,10 @@ class Login:
     def note_request(self, request: Request, link: Link, parent: Draft | None) -> None:
         """Note a request that the spider has made, be it new to the job or not."""
         if self.is_awaited and parent is None:
-            if self._to_repeat.get(_name_of(request)):
+            if key := self._to_repeat.get(_name_of(request)):
                 self._from_start.append(request.copy())
+                if self._steps[key].logs_in and not self._has_failed(key):
+                    link.key = bytes.fromhex(key)  # With a new timestamp it is still that request.
             if self._first_steps() <= set(map(_name_of, self._from_start)):
                 self._start_has_spoken.set()
         if parent and parent.link:
@@ -131,6 +133,10 @@ class Login:
             if values and role not in self._tokens and is_secret_name(name.decode("latin-1")):
                 self._tokens[role], self._roles[digest(values[0].hex()).hex()] = values[0], role
                 self.values.set(_TOKENS, json.dumps(self._roles))
+
+    def _has_failed(self, key: str) -> bool:
+        record = self.find(self._steps[key].host, bytes.fromhex(key))
+        return bool(record and record.attempt and record.attempt.error)
 
     def _first_steps(self) -> set[str]:
         return {name for name, key in self._to_repeat.items() if not self._steps[key].parent}

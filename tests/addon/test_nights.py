@@ -410,3 +410,19 @@ async def test_a_ban_in_the_midst_of_a_media_pipeline_costs_no_file(market, tmp_
     assert (await run()).stats["finish_reason"] == "outage"
     market.instead = lambda request: None
     assert sum('"checksum"' in item for item in (await run()).items) == 3
+
+
+@ensureDeferred
+async def test_a_login_whose_body_differs_is_sent_once_in_each_run(market, tmp_path):
+    async def start(self):
+        fields = {"password": self.password}
+        yield FormRequest(f"{self.site}/enter", self.inside, formdata=fields)
+
+    for password, limit in (("old", 3), ("new", 0)):
+        spider = variant(start=start, inside=Member.inside, password=password)
+        ran = await run_spider(spider, market.site, tmp_path, CLOSESPIDER_PAGECOUNT=limit)
+    assert [each.body for each in market.site.log.to("/enter")] == [
+        b"password=old",
+        b"password=new",
+    ]
+    assert len(ran.items) == 9 and len(market.site.log.to("/list/0")) == 1
