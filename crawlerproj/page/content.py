@@ -22,14 +22,13 @@ from crawlerproj.core.reading import HUGE_PAGE_BYTES
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import resolve_header, route_of, without_fragment
 from crawlerproj.http.content_coding import decode_body
-from crawlerproj.page.fingerprint import Fingerprint, fingerprint
 from crawlerproj.page.identity import Identity, identity_of
 from crawlerproj.page.kept_outlines import pack_outline
-from crawlerproj.page.metadata import read_metadata
 from crawlerproj.page.phrases import phrases_of
 
 if TYPE_CHECKING:
     from crawlerproj.core.helpers.pool import HelperPool
+    from crawlerproj.page.fingerprint import Fingerprint
     from crawlerproj.page.main_content import MainContent
 
 MAX_DECOMPRESSED_BYTES = 512 << 20
@@ -208,6 +207,8 @@ class Content:
     @cached_property
     def metadata(self) -> dict[str, Any]:
         """What any response says about itself, in its markup or else in its headers."""
+        from crawlerproj.page.metadata import read_metadata  # A crawl starts sooner without it.
+
         return read_metadata(self.reply, self.outline or Outline())
 
     @cached_property
@@ -226,8 +227,10 @@ class Content:
         return identity_of(self.reply.url, self.body, self.outline)
 
     @cached_property
-    def fingerprint(self) -> Fingerprint | None:
+    def fingerprint(self) -> "Fingerprint | None":
         """What finds a page's near-duplicates."""
+        from crawlerproj.page.fingerprint import fingerprint
+
         return fingerprint(self.outline) if self.outline else None
 
     @cached_property
