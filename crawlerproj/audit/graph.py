@@ -250,7 +250,7 @@ def _kind_of_body(record: Record, visit: Visit) -> Body | None:
 def _is_lost(stored: Record, record: Record, verdict: Verdict) -> bool:
     if not stored.link.is_page or verdict in (Verdict.WORKING, Verdict.REDIRECT):
         return False
-    is_gone = record.visit is not None and record.visit.status in (404, 410)
+    is_gone = record.visit is not None and record.visit.is_gone
     has_worked = stored.visit is not None and stored.visit.good_version is not None
     return verdict is Verdict.WAITING or (has_worked and not is_gone)
 

@@ -5,6 +5,8 @@ from http import HTTPStatus
 
 from crawlerproj.core.errors import CrawlerError, describe
 
+GONE_STATUSES = frozenset({404, 410})
+
 
 class FailureKind(StrEnum):
     """Each value is the fixed prefix of an error text."""

@@ -11,7 +11,7 @@ from twisted.python.failure import Failure
 
 from crawlerproj.core.capture import Capture, Exchange
 from crawlerproj.core.errors import CrawlerError
-from crawlerproj.core.failures import FailureKind, FetchError, failure
+from crawlerproj.core.failures import GONE_STATUSES, FailureKind, FetchError, failure
 from crawlerproj.core.helpers.pool import HelperDied, HelperPool
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.url_families import TOKEN, family_of, without_return_addresses
@@ -20,7 +20,6 @@ from crawlerproj.engine.messages import fetch_error_of
 from crawlerproj.frontier.model import Visit
 from crawlerproj.http.pages import check_status
 from crawlerproj.http.redirects import redirect_target
-from crawlerproj.job.versions import GONE_STATUSES
 from crawlerproj.page.content import Content
 from crawlerproj.page.identity import Identity
 from crawlerproj.scope.actions import is_login

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from scrapy import Request
 from scrapy.http import Response
-from scrapy.responsetypes import responsetypes
 
 from crawlerproj.core.canonical import canonical
 from crawlerproj.core.errors import UsageError
 from crawlerproj.core.reply import BodyPlan, Reply, plan_body
 from crawlerproj.core.urls import origin, request_target, resolve_header, without_fragment
-from crawlerproj.engine.messages import TRUNCATION_FLAGS, as_headers, url_of
+from crawlerproj.engine.messages import as_response, url_of
 from crawlerproj.engine.transport import Transport
 from crawlerproj.politeness.clock import Turn
 from crawlerproj.scope.build import Build, cannot_read
@@ -37,7 +36,7 @@ class FolderTransport(Transport):
         except OSError as error:
             cannot_read(error)
         reply.reason = HTTPStatus(reply.status).phrase
-        return _response(request, reply), reply
+        return as_response(request, reply), reply
 
     def _answer(self, url: str, max_size: int | None) -> Reply:
         if (file := self._build.file_of(url)) is None:
@@ -81,7 +80,7 @@ class PreviewTransport(Transport):
                 (name, self._published(value) if name.lower() == "location" else value)
                 for name, value in reply.headers
             ]
-        return _response(request, reply), reply
+        return as_response(request, reply), reply
 
     def _published(self, location: str) -> str:
         """Return where a redirect of the preview server will lead on the site."""
@@ -90,10 +89,3 @@ class PreviewTransport(Transport):
         if self._address == preview != target == origin(preview) + request_target(base):
             raise UsageError(f"the preview server has the site at {target}: give that URL")
         return self._build.published(target)
-
-
-def _response(request: Request, reply: Reply) -> Response:
-    headers = as_headers(reply.headers)
-    kind = responsetypes.from_args(headers, request.url, body=reply.body)
-    flags = [TRUNCATION_FLAGS[reply.truncated]] if reply.truncated else []
-    return kind(request.url, status=reply.status, headers=headers, body=reply.body, flags=flags)

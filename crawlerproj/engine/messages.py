@@ -4,6 +4,7 @@ from typing import get_args
 
 from scrapy import Request, exceptions
 from scrapy.http import Headers, Response
+from scrapy.responsetypes import responsetypes
 
 from crawlerproj.core.errors import describe
 from crawlerproj.core.failures import (
@@ -77,6 +78,14 @@ def as_reply(response: Response) -> Reply:
         flagged = (why for why, flag in TRUNCATION_FLAGS.items() if flag in response.flags)
         reply.truncated = next(flagged, None)
     return reply
+
+
+def as_response(request: Request, reply: Reply) -> Response:
+    """Return Scrapy's response for a reply that did not come off the wire."""
+    headers = as_headers(reply.headers)
+    kind = responsetypes.from_args(headers, request.url, body=reply.body)
+    flags = [TRUNCATION_FLAGS[reply.truncated]] if reply.truncated else []
+    return kind(request.url, status=reply.status, headers=headers, body=reply.body, flags=flags)
 
 
 def fetch_error_of(error: BaseException | None) -> FetchError | None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
-from scrapy.responsetypes import responsetypes
 from scrapy.statscollectors import StatsCollector
 
 from crawlerproj.core.capture import Capture
@@ -15,7 +14,7 @@ from crawlerproj.core.errors import CrawlerError
 from crawlerproj.core.failures import FailureKind, failure
 from crawlerproj.core.reply import Reply
 from crawlerproj.engine.draft import open_draft
-from crawlerproj.engine.messages import TRUNCATION_FLAGS, as_headers, explained_by, url_of
+from crawlerproj.engine.messages import as_response, explained_by, url_of
 from crawlerproj.engine.transport import Transport
 from crawlerproj.frontier.codec import decode_capture
 from crawlerproj.frontier.keys import exchange_name
@@ -42,10 +41,7 @@ class ArchiveTransport(Transport):
             reply = await asyncio.to_thread(self.read_archived, capture)
         except OSError as error:
             raise CrawlerError(f"cannot read the archive: {error}") from error
-        headers = as_headers(reply.headers)
-        kind = responsetypes.from_args(headers, request.url, body=reply.body)
-        flags = [TRUNCATION_FLAGS[reply.truncated]] if reply.truncated else []
-        return kind(request.url, reply.status, headers, reply.body, flags), reply
+        return as_response(request, reply), reply
 
     async def _find(self, request: Request) -> Capture | None:
         """Look in the index, which has a spider's own requests, and then in the link's record."""

@@ -7,7 +7,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.robotstxt import RobotParser
 
-from crawlerproj.core.failures import FetchError
+from crawlerproj.core.failures import GONE_STATUSES, FetchError
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import origin
 from crawlerproj.engine.downloads import Downloads
@@ -16,7 +16,6 @@ from crawlerproj.frontier.model import Purpose
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.rounds import Round
 from crawlerproj.job.spec import JobSpec
-from crawlerproj.job.versions import GONE_STATUSES
 from crawlerproj.options import Options
 from crawlerproj.politeness.content_signals import store_signals
 from crawlerproj.politeness.host import Ticket

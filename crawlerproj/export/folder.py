@@ -219,7 +219,7 @@ def _is_unanswered(record: Record) -> bool:
     """Say whether the job has yet to learn if the page is there."""
     if record.visit is None:
         return record.state is State.WAITING
-    return record.visit.error is not None and record.visit.status not in (404, 410)
+    return record.visit.says_nothing
 
 
 def _checksum(path: str, text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 
 from crawlerproj.core.capture import Capture, Exchange
-from crawlerproj.core.failures import kind_of
+from crawlerproj.core.failures import GONE_STATUSES, kind_of
 
 _LOADED_AT = time.time()
 
@@ -147,6 +147,15 @@ class Visit:
     @property
     def is_success(self) -> bool:
         return self.error is None and 200 <= (self.status or 0) < 300
+
+    @property
+    def is_gone(self) -> bool:
+        return self.status in GONE_STATUSES
+
+    @property
+    def says_nothing(self) -> bool:
+        """Whether it is a failure that tells nothing of the page."""
+        return self.error is not None and not self.is_gone
 
     @property
     def latest_attempt(self) -> "Visit":

@@ -8,6 +8,7 @@ from itertools import compress, islice
 from typing import Protocol
 
 from crawlerproj.core.capture import Capture, Exchange
+from crawlerproj.core.failures import GONE_STATUSES
 from crawlerproj.frontier.codec import encode_capture
 from crawlerproj.frontier.jobs import UNQUEUED_NOTE
 from crawlerproj.frontier.keys import exchange_name
@@ -18,7 +19,6 @@ from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.backlog import Backlog
 from crawlerproj.job.redirect_steps import RedirectSteps
 from crawlerproj.job.unstored import NOT_STORED
-from crawlerproj.job.versions import GONE_STATUSES
 from crawlerproj.politeness.roster import Roster
 
 _BATCH_SECONDS = 0.1

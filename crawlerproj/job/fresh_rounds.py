@@ -13,7 +13,7 @@ from crawlerproj.archive.scratch import scratch_database
 from crawlerproj.core.failures import FailureKind
 from crawlerproj.frontier.model import KEPT, Record, State, Visit
 from crawlerproj.frontier.protocol import Frontier, JobReader
-from crawlerproj.job.versions import Versions, says_nothing
+from crawlerproj.job.versions import Versions
 
 NOT_REACHED = "not reached in this round"
 _VALUES_OF_A_ROUND = ("spider.", "cookies:")
@@ -66,7 +66,7 @@ def _settled(reader: JobReader, versions: Versions, run: int) -> Iterator[Record
             return
         for record in reader.records(State.DONE, State.SKIPPED):
             is_missing = record.skip_reason == FailureKind.NOT_ARCHIVED.lower()
-            if is_missing or (record.attempt and says_nothing(record.attempt)):
+            if is_missing or (record.attempt and record.attempt.says_nothing):
                 db.execute("INSERT OR IGNORE INTO failed VALUES (?)", [record.link.url])
         db.execute(_ADD_DESCENDANTS)
         for record in unreached():

@@ -7,8 +7,6 @@ from crawlerproj.core.result import FIELDS, NOT_COMPARED, timestamp
 from crawlerproj.frontier.model import Visit
 from crawlerproj.frontier.rounds import Round
 
-GONE_STATUSES = frozenset({404, 410})
-
 
 @dataclass(frozen=True)
 class Versions:
@@ -27,7 +25,7 @@ class Versions:
         if attempt is None:
             skipped = self.after(previous, Visit(run, timestamp(), None, None, 0), run)
             return skipped if skipped and skipped.change else None
-        good = previous.good_version if says_nothing(attempt) else None
+        good = previous.good_version if attempt.says_nothing else None
         if good and attempt.rows and not (good.rows or self.compares_pages):
             good = None  # It has no item to save, and an errback's would be lost.
         if good is None:
@@ -53,13 +51,13 @@ class Versions:
         )
 
     def _change(self, before: Visit, now: Visit) -> str | None:
-        was_there = before.is_result and before.status not in GONE_STATUSES
+        was_there = before.is_result and not before.is_gone
         if not now.is_result:
             is_on_its_way = self.is_list and now.next_key  # The row comes with the redirect's end.
             return "gone" if was_there and not is_on_its_way else None
         if not before.is_result:
             return "new"
-        if now.status in GONE_STATUSES:
+        if now.is_gone:
             return "gone" if was_there else "unchanged"
         if not was_there:
             return "new"
@@ -74,15 +72,6 @@ class Versions:
         if not (now.location or is_same_page or now.content_hash == before.content_hash):
             return False
         return now.opt_out_headers == before.opt_out_headers and _items(now) == _items(before)
-
-
-def says_nothing(attempt: Visit) -> bool:
-    """Say whether this is a failure that tells nothing of the page."""
-    return attempt.error is not None and attempt.status not in GONE_STATUSES
-
-
-def _sent(visit: Visit) -> object:
-    return visit.content_hash, visit.opt_out_headers
 
 
 def _bare(visit: Visit) -> Visit:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crawlerproj.core.failures import FetchError, parse_errors, timeout_error
+from crawlerproj.core.failures import GONE_STATUSES, FetchError, parse_errors, timeout_error
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import hostname, origin, request_target
 from crawlerproj.frontier.jobs import final_record, find
@@ -128,7 +128,7 @@ class Sitemaps:
         )
 
     def failed(self, link: Link, error: FetchError) -> Links:
-        if link.referrer or error.status not in (404, 410):
+        if link.referrer or error.status not in GONE_STATUSES:
             logger.warning("cannot read the sitemap %s: %s", link.url, error.text)
         self.note_miss(link, error.text)
         return self._next_guess(link)

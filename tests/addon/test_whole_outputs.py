@@ -177,17 +177,19 @@ async def test_a_replay_sends_no_signal_counts_nothing_and_fetches_no_file(shop,
     assert again.stats.get("seen", count) == count
 
 
+class WithCrawler:
+    @classmethod
+    def from_crawler(cls, crawler):
+        pipeline = cls()
+        pipeline.crawler = crawler
+        return pipeline
+
+
 @ensureDeferred
 async def test_a_replayed_pipeline_may_download_and_gets_starts_items_once(shop, tmp_path):
     got = []
 
-    class Asking:
-        @classmethod
-        def from_crawler(cls, crawler):
-            pipeline = cls()
-            pipeline.crawler = crawler
-            return pipeline
-
+    class Asking(WithCrawler):
         async def process_item(self, item):
             await self.crawler.engine.download_async(Request(shop.url("/rate/1")))
             got.append(json.dumps(item, sort_keys=True))
@@ -236,13 +238,7 @@ async def test_nothing_is_stored_that_a_checkpoint_has_not_covered(shop, tmp_pat
 async def test_a_dropped_twin_does_not_shut_out_an_item_that_is_fetched_again(shop, tmp_path):
     got = []
 
-    class Unique:
-        @classmethod
-        def from_crawler(cls, crawler):
-            pipeline = cls()
-            pipeline.crawler = crawler
-            return pipeline
-
+    class Unique(WithCrawler):
         async def process_item(self, item):
             got.append(item["page"])
             is_twin = len(got) > 1
