@@ -74,6 +74,10 @@ class Versions:
         return now.opt_out_headers == before.opt_out_headers and _items(now) == _items(before)
 
 
+def _sent(visit: Visit) -> object:
+    return visit.content_hash, visit.opt_out_headers
+
+
 def _bare(visit: Visit) -> Visit:
     """Return a version without the others that it holds, so that they do not pile up."""
     visit = replace(visit, pipeline_inputs=None)
