@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import islice
 
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.failures import FailureKind, FetchError, failure
@@ -34,7 +35,7 @@ _MARKS = [
 _OTHER_SCRIPT = re.compile(rb"<script\b[^<>]{0,500}\bsrc=(?![^<>]{0,200}_Incapsula_)")
 _IMPERVAS_FRAME = re.compile(rb"<iframe\b[^<>]{0,500}/_Incapsula_Resource\?")
 _MOST_BYTES = 256 * 1024
-_MOST_LINKS = 12
+_LINK, _MOST_LINKS = re.compile(rb"<a "), 12
 
 
 def check_challenge(reply: Reply) -> None:
@@ -57,7 +58,8 @@ def _named_in_body(reply: Reply) -> str | None:
         return None
     with suppress(FetchError):  # Reading it as a page will tell.
         body = decode_body(reply, _MOST_BYTES)
-        if body.count(b"<a ") > _MOST_LINKS:  # This spares nearly every page the search.
+        # This spares nearly every page the search, and stops at the first link too many.
+        if any(islice(_LINK.finditer(body), _MOST_LINKS, None)):
             return None
         for vendor, mark, most_words in _MARKS:
             if mark.search(body) and _has_no_more_to_say(reply, body, most_words):
