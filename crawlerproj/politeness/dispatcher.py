@@ -54,7 +54,8 @@ class Dispatcher:
         self._on_hungry = on_hungry
         self._on_host_news = on_host_news
         self._delayed: list[tuple[float, int, Ticket]] = []
-        self._connected: deque[Host] = deque()
+        self._connected: list[Host] = []
+        """The latest goes first. The oldest may have lost its connection, and would take another's."""
         self._hungry: dict[Host, None] = {}
         self._approaching: set[Ticket | Host] = set()
         """What is on its way to a host's clock: a ticket, or that host's robots.txt."""
@@ -265,7 +266,7 @@ class Dispatcher:
 
     def _next_host(self, now: float) -> Host | None:
         if self._connected:
-            return self._connected.popleft()
+            return self._connected.pop()
         if host := self.rotation.pop(now):
             host.scheduled, host.requests_in_a_row = False, 0
         return host
