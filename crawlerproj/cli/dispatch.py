@@ -14,7 +14,7 @@ from crawlerproj.cli.base import PlainCommand, likely
 from crawlerproj.cli.project import OUR_SETTINGS, read_settings, settings_module
 from crawlerproj.cli.start_url import is_address
 from crawlerproj.core.errors import UsageError
-from crawlerproj.core.garbage import collect_garbage_seldom
+from crawlerproj.core.garbage import collect_garbage_seldom, loading_for_good
 from crawlerproj.job.invocation import SETTINGS_VARIABLE, Invocation
 
 _OUR_COMMANDS = "crawlerproj.commands"
@@ -72,7 +72,8 @@ def run(invocation: Invocation) -> None:
     collect_garbage_seldom()
     name, *words = invocation.words
     is_ours = name in _modules_in(_OUR_COMMANDS)
-    command = import_module(f"{_OUR_COMMANDS}.{name}").Command() if is_ours else None
+    with loading_for_good():
+        command = import_module(f"{_OUR_COMMANDS}.{name}").Command() if is_ours else None
     if isinstance(command, PlainCommand):
         _run_without_scrapy(command, words)
     else:
