@@ -38,10 +38,10 @@ Commands:
   crawl SPIDER  Run site, urls, web or a project's spider; or runspider FILE
   demo          Crawl the bundled sample site
 
-Options of a crawl:
-  --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --assets
-  --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --render
-  --cookies FILE  --again  --offline  -s NAME=VALUE  --markdown  --field N=CSS
+Options of a crawl, besides -O FILE and -s NAME=VALUE:
+  --job FOLDER  --delay SECONDS  --depth N  --max-pages N  --sitemap  --offline
+  --allow REGEX  --deny REGEX  --outside  --subdomains  --within PATH  --again
+  --render  --wait-for CSS  --cookies FILE  --assets  --markdown  --field N=CSS
 COMMAND --help says more. Scrapy's commands work too: shell, fetch, parse, ...\
 """
 

@@ -80,6 +80,7 @@ def test_help_fits_a_screen_and_starts_with_examples(capsys):
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) < 24 and max(map(len, lines)) < 80
     assert [line.split()[0] for line in lines[:4]] == ["Examples:", *["crawlerproj"] * 3]
+    assert any("--render  --wait-for CSS" in line for line in lines)
     dispatch(["--version"])
     assert capsys.readouterr().out == f"crawlerproj {__version__}\n"
 
