@@ -29,6 +29,7 @@ _SCHEMA = """
     -- Pages with one `content` are one document. `key` is the URL in its canonical spelling.
     CREATE TABLE pages (key PRIMARY KEY, url, content, is_canonical, depth, document);
     CREATE INDEX by_content ON pages (content);
+    CREATE TABLE anchors (content, name, slug, PRIMARY KEY (content, name)) WITHOUT ROWID;
 """
 _DOCUMENTS = """
     SELECT rowid FROM (
@@ -73,6 +74,8 @@ def collected(pages: PageReader, field_names: list[str]) -> Iterator[Connection]
                 "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?)",
                 (*values, pickle.dumps(document)),
             )
+            anchors = ((content, *each) for each in extract.markdown_anchors.items())
+            db.executemany("INSERT OR IGNORE INTO anchors VALUES (?, ?, ?)", anchors)
         yield db
 
 

@@ -21,6 +21,7 @@ class Extract:
     metadata: dict[str, Any] = field(default_factory=dict)
     """With --meta. In `fields`, a selector of the same name may have taken a value's place."""
     title: str | None = None
+    markdown_anchors: dict[str, str] = field(default_factory=dict)
     pdf: bytes | None = None
     """The body, if it is a PDF that has yet to be read."""
     signals: PageSignals | None = None
@@ -69,6 +70,7 @@ def _extract(content: Content, selection: Selection, bot: str) -> Extract:
             extract.fields["text"] = content.text
         if selection.markdown:
             extract.fields["markdown"] = content.markdown
+            extract.markdown_anchors = content.markdown_anchors
         if selection.finds_duplicates:
             extract.fingerprint = content.fingerprint
     elif (selection.text or selection.markdown) and content.is_pdf:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from sqlite3 import Connection
+from urllib.parse import unquote
 
 import yaml
 
@@ -199,9 +200,18 @@ class _Folder:
             page, mark, fragment = url, "", ""
         if not (page.startswith(("http://", "https://")) and (file := self._file_of(page))):
             return None
+        fragment = fragment and self._heading_at(file, fragment)
         if file == path and fragment:
             return mark + fragment
         return posixpath.relpath(f"/{file}", posixpath.dirname(f"/{path}")) + mark + fragment
+
+    def _heading_at(self, path: str, fragment: str) -> str:
+        """Return the fragment that leads to the same place in the file, or else the given one."""
+        query = """
+            SELECT slug FROM files JOIN anchors USING (content) WHERE folded = ? AND name IN (?, ?)
+        """
+        found = self._db.execute(query, (folded(path), fragment, unquote(fragment))).fetchone()
+        return found[0] if found else fragment
 
     def _find_file(self, url: str) -> str | None:
         query = """

@@ -245,6 +245,12 @@ class Content:
         with self._parsing():
             return self._main_content.markdown() if self._main_content else self._file_text
 
+    @property
+    def markdown_anchors(self) -> dict[str, str]:
+        """The fragment in `markdown` that stands for each of a page's anchors."""
+        with self._parsing():
+            return self._main_content.markdown_anchors() if self._main_content else {}
+
     @cached_property
     def _decoded(self) -> tuple[str, str]:
         """The text of a page or a style sheet, and the name of its encoding."""

@@ -111,6 +111,20 @@ def test_links_lead_to_files_and_pages_that_are_one_share_a_file(mirror):
     assert files["notes.txt.md"].endswith("```text\n*as is*\n```\n")
 
 
+def test_a_link_to_an_anchor_names_the_heading_of_its_place(mirror):
+    guide = """<h1>Tea</h1><p>Skip to <a href="#s2">the water</a> if you have some leaves.</p>
+        <section id="s1"><h2>1.&nbsp;What's <code>tea_pot()</code>?<a href="#s1">¶</a></h2>
+        <p>A pot.</p><dl><dt id="lid">Lid</dt><dd>It lies on top.</dd></dl></section>
+        <a name="s2"></a><h2>Water</h2><p>Boil it.</p>
+        <h3><a id="again" href="#again"></a>Water</h3><p>Pour it.</p><h2 id="é">चाय</h2>"""
+    slugs = {"s1": "1-whats-tea_pot", "lid": "1-whats-tea_pot", "s2": "water", "again": "water-1"}
+    slugs |= {"%C3%A9": "चाय", "unknown": "unknown"}
+    files = mirror({"/": linking(*(f"/guide#{name}" for name in slugs)), "/guide": guide})
+    assert targets_in(files["index.md"]) == [f"guide.md#{slug}" for slug in slugs.values()]
+    assert targets_in(files["guide.md"]) == ["#water"]
+    assert "<" not in files["guide.md"]
+
+
 def test_only_the_links_of_a_markdown_file_are_changed(mirror):
     text = "[a]({0}) ![b]({1}) \\[c\\](a) ` d\n\n[e]({0}) `f`\n\n~~~\n[g](a)\n~~~\n\n[h]: {0}\n"
     served = {"body": text.format("a", "<b c>"), "headers": [("Content-Type", "text/markdown")]}

@@ -4,6 +4,7 @@ One tree goes through the steps in `MainContent`, and `text` or `markdown` write
 """
 
 from crawlerproj.core.urls import resolve
+from crawlerproj.page.main_content.anchors import heading_slugs, headings_by_anchor
 from crawlerproj.page.main_content.assembly import assemble
 from crawlerproj.page.main_content.code_blocks import flatten_code
 from crawlerproj.page.main_content.formulas import write_formulas_as_tex
@@ -24,6 +25,7 @@ class MainContent:
         write_formulas_as_tex(document, html)
         open_panels(document)
         self._element = main_element(document, html, url)
+        self._headings = headings_by_anchor(self._element)  # Tidying drops the ids of links.
         tidy(self._element)
 
     def text(self) -> str:
@@ -32,3 +34,8 @@ class MainContent:
     def markdown(self) -> str:
         """Needs the `text` extra."""
         return write_markdown(self._element, self._base_url)
+
+    def markdown_anchors(self) -> dict[str, str]:
+        """Return the fragment that leads to each of the page's anchors in its Markdown."""
+        slugs = heading_slugs(self._element)
+        return {name: slugs[each] for name, each in self._headings.items() if each in slugs}
