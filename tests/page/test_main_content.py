@@ -1,6 +1,7 @@
 import pytest
 from parsel import Selector
 
+from crawlerproj.core.failures import FetchError
 from crawlerproj.page.content import Content
 from crawlerproj.page.main_content import MainContent
 from tests.archive.samples import exchange
@@ -123,11 +124,16 @@ def test_text_does_not_become_markup(html, expected):
 
 @pytest.mark.parametrize(
     "html",
-    ["", "\0&#1;<pre>&#1;<br>&#11;", "<?xml version='1.0' encoding='koi8-r'?>", "<div>" * 100_000],
+    ["", "\0&#1;<pre>&#1;<br>&#11;", "<?xml version='1.0' encoding='koi8-r'?>", "<div>" * 2000],
     ids=["empty", "controls", "declaration", "deep"],
 )
 def test_a_page_without_words_has_none(html):
     assert not any(sign.isalnum() for sign in text(html) + markdown(html))
+
+
+def test_a_page_that_is_nested_too_deep_is_refused_rather_than_cut_short():
+    with pytest.raises(FetchError, match="Too large: tags that are nested more than 2,048 deep"):
+        text(ARTICLE + "<div>" * 100_000 + "The end")
 
 
 @pytest.mark.parametrize(

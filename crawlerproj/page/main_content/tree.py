@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from lxml import etree
 
+from crawlerproj.core.failures import FailureKind, failure
 from crawlerproj.core.output.text import plain_text
 from crawlerproj.core.parser.limits import check_count
 
@@ -29,10 +30,7 @@ _END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
 def parse(html: str, *, keep_comments: bool = False) -> Element:
-    """Return the <html> element, or raise `FetchError` for a page past a limit.
-
-    Whatever follows a tag that is nested 2,048 deep is lost.
-    """
+    """Return the <html> element, or raise `FetchError` for a page past a limit."""
     check_count(len(html), MAX_CHARACTERS, "characters to find the main content in")
     check_count(html.count("<"), MAX_TAGS, "tags to find the main content in")
     parser = etree.HTMLParser(
@@ -44,7 +42,11 @@ def parse(html: str, *, keep_comments: bool = False) -> Element:
     )
     # The first tag gives even an empty page a tree.
     markup = "<html>" + _END_OF_PAGE.sub("", html)
-    return etree.fromstring(markup.encode(errors="replace"), parser)
+    root = etree.fromstring(markup.encode(errors="replace"), parser)
+    if parser.error_log.filter_types([etree.ErrorTypes.ERR_RESOURCE_LIMIT]):
+        # lxml stops there, and half a page must not pass for its content.
+        raise failure(FailureKind.TOO_LARGE, "tags that are nested more than 2,048 deep")
+    return root
 
 
 def remove(elements: Iterable[Element], root: Element) -> None:
