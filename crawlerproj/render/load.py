@@ -30,6 +30,7 @@ _ANSWERS_BEFORE_A_POLL = 5
 _SECONDS_TO_ANSWER = 5.0
 """A page that gives no answer for its limit and this much more is spinning."""
 _MOST_SLOWDOWN = 5
+"""How many times a busy machine may stretch a page's limit."""
 _DIGITS = re.compile(rb"\d+")
 
 

@@ -12,7 +12,10 @@ _HOSTS_IN_MEMORY = 200_000
 
 
 class DomainHosts:
-    """The hostnames that the job has taken up under each registered domain, stored with it."""
+    """The hostnames that the job has taken up under each registered domain, stored with it.
+
+    Workers that find new hostnames at the same moment can together pass the limit a little.
+    """
 
     def __init__(self, values: NamedValues, limit: int, exempt: Container[str]) -> None:
         self._values = values
