@@ -1,4 +1,9 @@
-"""An HTTP/1.1 client for asyncio that sends one request for each call, and never another."""
+"""An HTTP/1.1 client for asyncio that sends one request for each call, and never another.
+
+A crawler must read what browsers read, cap idle sockets, and know when each request is sent.
+Scrapy 2.19's handlers (Twisted, aiohttp) fail on long headers, keep idle sockets past the cap and
+resend silently. httptools 0.9 and h11 0.16 refuse odd header names and lines without a colon.
+"""
 
 import asyncio
 from collections.abc import Callable, Mapping

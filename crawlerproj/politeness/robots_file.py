@@ -65,7 +65,8 @@ def _groups(text: str) -> Iterator[tuple[set[str], defaultdict[str, list[str]]]]
             continue
         if value:
             values[field].append(value)
-        # Only a rule ends a group's list of agents (RFC 9309, 2.2.4).
+        # Only a rule ends a group's list of agents (RFC 9309, 2.2.4). A Crawl-delay counts as one,
+        # since its author meant it for the agents above it.
         if field not in ("sitemap", "content-signal"):
             takes_agents = False
     yield agents, values

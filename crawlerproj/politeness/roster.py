@@ -138,6 +138,6 @@ class Roster:
         if self._politeness.holds:
             held_until = now + state.held_until - time.time()
             host.clock.held_until = max(host.clock.held_until, held_until)
-        if grant.inherited:
+        if grant.inherited:  # Its last holder may have asked it a moment ago.
             host.clock.last_sent = now
         return host

@@ -50,6 +50,7 @@ class Backlog:
         self.visitor = Visitor(options)
         self.summary = Summary()
         self.room = 200 + 3 * options.concurrency
+        """More URLs than connections, since one that waits for a delay or a retry holds none."""
         self.stopped = False
         """A signal handler may set this."""
         self._failed = 0

@@ -1,4 +1,9 @@
-"""The `html.parser` setting: the standard library, and not `tokens`, cuts the page into tags."""
+"""The `html.parser` setting: the standard library, and not `tokens`, cuts the page into tags.
+
+It is the tests' independent check on `tokens`. In Python 3.11 it departs from the standard on
+`<!-->`, `--!>`, `<script>` in a script's comment, `</script x>`, `</plaintext>`, `</>`, references
+to control codes or of over 4,300 digits, and stray quotes or `=` in a tag.
+"""
 
 from collections.abc import Iterator
 from html import escape
