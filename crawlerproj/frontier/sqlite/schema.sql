@@ -1,5 +1,7 @@
+-- Facts of the job, such as its spider, start URL, content store, run, round and last command.
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
+-- `state` is a HostState: the Crawl-delay, the current pause, and why the host was set aside.
 CREATE TABLE hosts (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, state TEXT);
 
 -- `state` is a position in database.STATES. `label` is Record.label, or NULL while waiting.
@@ -21,6 +23,8 @@ CREATE INDEX waiting ON links (host, priority DESC, depth) WHERE state = 0;
 -- `id` is the order of storing. So that none is used twice, the last row is never deleted.
 CREATE TABLE visits (id INTEGER PRIMARY KEY, link INTEGER NOT NULL UNIQUE, visit TEXT NOT NULL);
 
+-- For each content hash, the archive record that holds the body.
 CREATE TABLE originals (hash BLOB PRIMARY KEY, capture TEXT NOT NULL) WITHOUT ROWID;
 
+-- Cookies, `spider.state`, statistics, how far each output has got, and the like.
 CREATE TABLE named_values (name BLOB PRIMARY KEY, value BLOB NOT NULL);
