@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from crawlerproj.program import crawl
 
 __all__ = ["Addon", "crawl"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {"Addon": "crawlerproj.addon", "crawl": "crawlerproj.program"}
 

@@ -55,7 +55,7 @@ class Dispatcher:
         self._on_host_news = on_host_news
         self._delayed: list[tuple[float, int, Ticket]] = []
         self._connected: list[Host] = []
-        """The latest goes first. The oldest may have lost its connection, and would take another's."""
+        """The latest goes first: the oldest may have lost its connection to another host."""
         self._hungry: dict[Host, None] = {}
         self._approaching: set[Ticket | Host] = set()
         """What is on its way to a host's clock: a ticket, or that host's robots.txt."""
