@@ -116,7 +116,7 @@ CRAWLERS = {
         "crawlerproj, one process", partial(run_ours, settings=_PACE | {"PROCESSES": 1})
     ),
     "ours-workers": Crawler("crawlerproj, two workers", _two_workers),
-    "release": Crawler("Version 0.1.0", _release),
+    "release": Crawler("Version 0.2.0", _release),
     "scrapy": Crawler("Stock Scrapy", _stock_scrapy),
     "crawlee": Crawler("Crawlee", partial(_program, "crawlee")),
     "scrapling": Crawler("Scrapling", partial(_program, "scrapling")),

@@ -13,8 +13,8 @@ from crawlerproj.core.errors import CrawlerError
 
 _VENV = ROOT / ".tools" / "peers"
 _REQUIREMENTS = Path(__file__).with_name("requirements.txt")
-_RELEASE = "f3a37df"
-"""Version 0.1.0, from this checkout's history."""
+_RELEASE = "66a869d"
+"""Version 0.2.0, from this checkout's history."""
 PEER_PYTHON = str(_VENV / "bin" / "python")
 
 

@@ -44,15 +44,10 @@ def verdicts(workload: Workload, results: Results) -> Iterator[str]:
             continue
         peer, label = results[name], CRAWLERS[name].label
         speedup = ours.rate / peer.rate
-        yield verdict(f"{speedup:.2f} times {label}'s speed", f"{least:g}", speedup >= least)
+        yield verdict(f"{speedup:.2f} times {label}'s speed", f"{least:.3g}", speedup >= least)
         share = ours.peak_bytes / peer.peak_bytes
         if name == "release":
-            yield verdict(f"{share:.2f} times {label}'s memory", "1.6 at most", share <= 1.6)
-            if alone := results.get("ours-one-process"):
-                speedup = alone.rate / peer.rate
-                yield verdict(
-                    f"{speedup:.2f} times its speed in one process", "1.2", speedup >= 1.2
-                )
+            yield verdict(f"{share:.2f} times {label}'s memory", "1.1 at most", share <= 1.1)
         elif workload.needs_less_memory:
             yield verdict(f"{share:.2f} times {label}'s memory", "under 1", share < 1)
     for name, figures in results.items():

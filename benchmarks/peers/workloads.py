@@ -12,8 +12,8 @@ from crawlerproj.core.errors import CrawlerError
 
 _POSTGRESQL, _PYTHON = MANUALS
 _MANUALS = {
-    "postgresql": ("PostgreSQL manual", _POSTGRESQL, "postgresql-doc-15", 3, 1.25),
-    "python": ("Python manual", _PYTHON, "python3.11-doc", 8, 1.4),
+    "postgresql": ("PostgreSQL manual", _POSTGRESQL, "postgresql-doc-15", 3),
+    "python": ("Python manual", _PYTHON, "python3.11-doc", 8),
 }
 _SITE_CRAWLERS = (
     *("ours", "release", "scrapy", "crawlee"),
@@ -45,15 +45,15 @@ def workload(name: str, broad_pages: int) -> Workload:
             f"Broad crawl of {web.hosts} hosts",
             partial(sample_server, web),
             ("ours", "ours-one-process", "ours-workers", "release", "scrapy"),
-            {"scrapy": 6, "release": 1.7},
+            {"scrapy": 6, "release": 1.25},
             pages=web.pages,
             rate_aim=1000,
             needs_less_memory=True,
         )
-    title, folder, package, over_scrapy, over_release = _MANUALS[name]
+    title, folder, package, over_scrapy = _MANUALS[name]
     program("nginx", "nginx-light")
     if not Path(folder, "index.html").exists():
         raise CrawlerError(f"the {title} is not in {folder}: apt-get install {package}")
     serve = partial(folder_server, folder)
-    speedups = {"scrapy": over_scrapy, "release": over_release, "crawlee": 1, "scrapling": 1.8}
-    return Workload(title, serve, _SITE_CRAWLERS, speedups | {"aiohttp": 1 / 1.6})
+    speedups = {"scrapy": over_scrapy, "release": 1.15, "crawlee": 1, "scrapling": 1.8}
+    return Workload(title, serve, _SITE_CRAWLERS, speedups | {"aiohttp": 1 / 1.45})
