@@ -99,13 +99,20 @@ def in_readme(language):
     return [code for kind, code in blocks("README.md") if kind == language]
 
 
-@pytest.mark.parametrize("number", [0, 1])
+@pytest.mark.parametrize("number", [0, 2])
 def test_readme_crawl(reader, number):
     replay(reader, in_readme("console")[number])
 
 
+def build_site():
+    Path("site/guide").mkdir(parents=True)
+    Path("site/index.html").write_text('<a href="guide/">Guide</a>')
+    Path("site/guide/index.html").write_text('<h1>Guide</h1>\n\n<a href="../maps/">Maps</a>')
+
+
 def test_readme_audit(reader):
-    replay(reader, in_readme("console")[2], failures=1)
+    build_site()
+    replay(reader, in_readme("console")[1], failures=1)
 
 
 def test_readme_addon(reader):
@@ -119,9 +126,7 @@ def test_readme_addon(reader):
 
 
 def test_audit_guide(reader):
-    Path("site/guide").mkdir(parents=True)
-    Path("site/index.html").write_text('<a href="guide/">Guide</a>')
-    Path("site/guide/index.html").write_text('<h1>Guide</h1>\n\n<a href="../maps/">Maps</a>')
+    build_site()
     printed = reader.follow("docs/guides/audit.md", failures=1)
     reader.assert_shows(printed, dict(blocks("docs/guides/audit.md"))["text"])
     assert "0 errors" in printed.partition("Exit code 1")[2]
