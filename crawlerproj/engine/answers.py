@@ -42,14 +42,18 @@ class Answer:
     error: FetchError | None = None
     identity: Identity | None = None
 
+    @property
+    def is_gone(self) -> bool:
+        return "gone" in self.marks
+
     def is_like(self, other: "Answer") -> bool:
         return not self.marks.items().isdisjoint(other.marks.items())
 
 
 def failed(error: FetchError, url: str) -> Answer:
-    """Return the answer of a URL that failed. Failures of any kind but robots.txt's are alike."""
+    """Return the answer of a URL that failed. Those that say nothing of the page are alike."""
     if error.status in GONE_STATUSES:
-        return Answer()
+        return Answer({"gone": ""}, {"gone": url}, error.text, error=error)
     if error.kind is FailureKind.DISALLOWED:
         return Answer(
             {"robots": ""}, {"robots": url}, "it is now disallowed by robots.txt", error=error

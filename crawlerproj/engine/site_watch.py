@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,11 +14,13 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawlerproj.core.failures import FailureKind, FetchError, failure
+from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import hostname
 from crawlerproj.engine.answers import Answer, Comparer, failed
 from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.draft import Draft, Result
-from crawlerproj.frontier.model import Link, Outcome, Purpose
+from crawlerproj.frontier.model import Link, Outcome, Purpose, Record, Visit
+from crawlerproj.http.redirects import MAX_HOPS, redirect_target
 from crawlerproj.job.spec import JobSpec
 from crawlerproj.job.stopper import Stopper
 from crawlerproj.options import Options
@@ -55,7 +58,8 @@ class _Doubts:
     seen: deque[_Seen] = field(default_factory=lambda: deque(maxlen=_ANSWERS_REMEMBERED))
     held: int = 0
     cleared_at: float = 0.0
-    """When a check last began that found the site at work."""
+    cleared_by: Answer = field(default_factory=Answer)
+    """When a check last began that found the site at work, and the page that it got."""
     failure: Answer | None = None
     """What the whole host answers, once a check has shown that it does."""
     news: asyncio.Event = field(default_factory=asyncio.Event)
@@ -77,7 +81,9 @@ class _Doubts:
     def has_cleared(self, doubted: _Seen) -> bool:
         """Say whether a page that was asked for after this answer has shown the site at work."""
         since = doubted.answered_at
-        return self.cleared_at > since or any(
+        if self.cleared_at > since and not self.cleared_by.is_like(doubted.answer):
+            return True
+        return any(
             each.asked_at > since
             and each.shows_site_at_work
             and not each.answer.is_like(doubted.answer)
@@ -90,13 +96,15 @@ class SiteWatch:
     """Invariant: an answer that differs from its URL's good version waits before its callback,
     until a later request shows the site at work or no more evidence can come.
 
-    When several are alike, a page that worked is asked for as a check. If that gives the same, the
-    site has failed. So neither the job nor a pipeline ever sees the first pages of a bad day.
+    When several are alike, or the last has come, a page that worked is asked for as a check. If
+    that gives the same, the site has failed. So neither the job nor a pipeline ever sees the first
+    pages of a bad day.
     """
 
     spec: JobSpec
     options: Options
     comparer: Comparer
+    find: Callable[[str, bytes], Record | None]
     downloads: Downloads
     dispatcher: Dispatcher
     stopper: Stopper
@@ -120,6 +128,8 @@ class SiteWatch:
         draft.identity = answer.identity
         if self.spec.is_list or self.options.offline:
             return result
+        if answer.is_gone and not (good and self.spec.requires(host.name)):
+            answer = Answer()  # In a broad crawl, hosts do close for good.
         if (answer.marks and is_watched) or host in self._doubts:
             doubts = self._doubts.setdefault(host, _Doubts())
             is_known_start = not link.depth and (good is not None or self.spec.is_built_in)
@@ -186,47 +196,72 @@ class SiteWatch:
         answer, began_at = alike[-1].answer, time.monotonic()
         # One page alone is its own affair, unless it is where the crawl starts, and fails.
         is_bad_start = not answer.is_page and all(each.is_known_start for each in alike)
+        # A spider of the user's may start at many hosts, with one page on each.
+        is_bad_start &= self.spec.is_built_in or not answer.is_gone
+        answers = [each.answer for each in alike]
+        has_failed = is_bad_start or _used_to_differ(answers)
+        if not (has_failed or (len(alike) < _ALIKE_BEFORE_A_CHECK and self._is_costly(answer))):
+            return False
         doubts.is_checking = True
         try:
-            if not (_used_to_differ([each.answer for each in alike]) or is_bad_start):
-                # A ban leaves a spider that goes from page to page with this one answer.
-                is_refusal = answer.error is not None and answer.error.status in _REFUSALS
-                may_be_ban = is_refusal and not self.spec.is_built_in
-                return may_be_ban and await self._is_echoed(host, doubts, alike[-1])
             for url in self._controls(host, alike):
-                control = await self._ask(url, alike[-1].request)
-                # A start URL may well go on redirecting, which says nothing.
-                if control.is_page and not control.is_like(answer):
-                    doubts.cleared_at = began_at
+                good = None if has_failed else self._good_version(host, url)
+                control = await self._ask(url, alike[-1], good)
+                if control.is_like(answer):
+                    has_failed |= _used_to_differ([*answers, control])
+                elif control.is_page:  # A start URL may well go on redirecting, which says nothing.
+                    doubts.cleared_at, doubts.cleared_by = began_at, control
                     return False
         finally:
             doubts.is_checking = False
-        doubts.failure = answer
-        return True
+        if has_failed:
+            doubts.failure = answer
+        return has_failed
+
+    def _is_costly(self, answer: Answer) -> bool:
+        """Say whether a host's last answer is worth a check of its own, lest it cost data."""
+        if self.spec.is_built_in:
+            return answer.is_gone or answer.error is None
+        # A ban leaves a spider that goes from page to page with this one answer.
+        return answer.is_gone or (answer.error is not None and answer.error.status in _REFUSALS)
 
     async def _is_echoed(self, host: Host, doubts: _Doubts, seen: _Seen) -> bool:
         """Say whether a page that is known to work gives the same as this one answer."""
         began_at = time.monotonic()
         for url in self._controls(host, [seen]):
-            if (await self._ask(url, seen.request)).is_like(seen.answer):
+            if (await self._ask(url, seen)).is_like(seen.answer):
                 doubts.failure = seen.answer
                 return True
-        doubts.cleared_at = began_at
+        doubts.cleared_at, doubts.cleared_by = began_at, Answer()
         return False
 
-    def _controls(self, host: Host, alike: list[_Seen]) -> set[str]:
-        known = (host.state.good_page, self.spec.start_url)
-        urls = {url for url in known if url and hostname(url) == host.name}
-        return urls - {each.link.url for each in alike}
+    def _controls(self, host: Host, alike: list[_Seen]) -> list[str]:
+        known = dict.fromkeys((self.spec.start_url, host.state.good_page))
+        doubted = {each.link.url for each in alike}
+        return [url for url in known if url and hostname(url) == host.name and url not in doubted]
 
-    async def _ask(self, url: str, doubted: Request | None) -> Answer:
-        """Fetch a page once, as a check. A user's spider may need its own headers and session."""
-        like = None if self.spec.is_built_in else doubted
+    def _good_version(self, host: Host, url: str) -> Visit | None:
+        record = self.find(host.name, self.spec.scope.key(url))
+        return record.visit.good_version if record and record.visit else None
+
+    async def _ask(self, url: str, doubted: _Seen, good: Visit | None = None) -> Answer:
+        """Fetch a page as a check, and compare it with the `good` version."""
         try:
-            reply = await self.downloads.download_once(url, guarded=False, as_page=True, like=like)
+            reply = await self._download(url, doubted)
         except FetchError as error:
             return failed(error, url)
-        return await self.comparer.compare_reply(reply, reply.body_hash(), None)
+        return await self.comparer.compare_reply(reply, reply.body_hash(), good)
+
+    async def _download(self, url: str, doubted: _Seen) -> Reply:
+        """Where pages are gone, follow redirects: the site may have moved within its host."""
+        # A user's spider may need its own headers and session.
+        like = None if self.spec.is_built_in else doubted.request
+        for _ in range(MAX_HOPS):
+            reply = await self.downloads.download_once(url, guarded=False, as_page=True, like=like)
+            url = redirect_target(reply) or ""
+            if not (doubted.answer.is_gone and hostname(url) == doubted.link.host):
+                break
+        return reply
 
     def _give_up_on(self, host: Host, answer: Answer) -> FetchError:
         """Leave a host that the job needs for the next run. Another's URLs fail one by one."""

@@ -233,6 +233,7 @@ class Run:
                 spec=self.spec,
                 options=self.options,
                 comparer=Comparer(self.helpers, self.job.read_archived),
+                find=self.job.record,
                 downloads=self.downloads,
                 dispatcher=dispatcher,
                 stopper=self.stopper,
