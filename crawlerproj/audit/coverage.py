@@ -22,6 +22,7 @@ from crawlerproj.scope.build import NO_BASE
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS
 from crawlerproj.scope.filters import www_twin
 from crawlerproj.scope.limits import REPEATING, TOO_DEEP, TOO_LONG
+from crawlerproj.scope.session import LOGIN_EXPIRED
 from crawlerproj.scope.traps import TRAP
 
 _LIMITS = (TRAP, TOO_DEEP, TOO_LONG, REPEATING, TOO_MANY_HOSTS)
@@ -78,6 +79,8 @@ class Coverage:
             " AND coalesce(answer, 0) NOT IN (404, 410)",
             *(Purpose.PAGE, Verdict.BROKEN, Verdict.UNSURE),
         )
+        if self._is_logged_in and self._start_asks_for_login():
+            yield LOGIN_EXPIRED, max(1, self._closed_pages())
         if graph.round.failure:
             yield graph.round.failure, unseen
         if graph.is_empty:
@@ -92,7 +95,7 @@ class Coverage:
         if not graph.start:  # The rest speaks of one site.
             return
         if self._is_logged_in and (closed := self._closed_pages()) >= _SIGNS_NEEDED:
-            yield "the login has expired", closed
+            yield LOGIN_EXPIRED, closed
         if (notices := self._notices(MAINTENANCE)) >= _SIGNS_NEEDED:
             yield f"the site gives {MAINTENANCE}", notices
         pages = f"purpose = {Purpose.PAGE} AND answer IS NOT NULL"
@@ -109,6 +112,13 @@ class Coverage:
             yield f"the start URL leads to {LOGIN}", self._closed_pages()
         if missing and (notice := missing.notice):
             yield f"every URL gives {notice}", self._count("purpose = ?", Purpose.PAGE)
+
+    def _start_asks_for_login(self) -> bool:
+        end, missing = self._graph.start, self._graph.missing_page
+        if end is None or is_login(self._start):
+            return False
+        is_refused = end.visit is not None and end.visit.status == 401
+        return is_refused or is_login(end.link.url) or bool(missing and missing.notice == LOGIN)
 
     def _closed_pages(self) -> int:
         """Count the pages that ask for a login."""

@@ -61,6 +61,16 @@ def failed(error: FetchError, url: str) -> Answer:
     return Answer({"failure": ""}, {"failure": url}, error.text, error=error)
 
 
+def asks_for_login(reply: Reply) -> bool:
+    """Say whether a response is a 401, a redirect to a login, or a page with a password field."""
+    with suppress(FetchError):
+        if target := redirect_target(reply):
+            return is_login(target)
+        outline = Content(reply).outline
+        return reply.status == 401 or bool(outline and outline.asks_for_password)
+    return False
+
+
 @dataclass
 class Comparer:
     helpers: HelperPool

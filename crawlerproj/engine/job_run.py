@@ -337,7 +337,7 @@ class JobRun:
         for host, why in set_aside.items():
             if self.spec.requires(host) and why not in (AT_PAGE_LIMIT, PAUSED):
                 kind = CrawlerError if why.startswith("Crawl-delay") else OutageError
-                raise kind(f"{host} was set aside with its URLs still queued: {why}")
+                raise kind(f"{why}, so {host} was set aside with its URLs still queued")
         error = None if self.spec.is_built_in else self.tally.sole_failure
         if error and not has_any_page(self._reader):
             raise OutageError(f"every request failed: {error}")

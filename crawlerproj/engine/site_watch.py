@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 from crawlerproj.core.failures import FailureKind, FetchError, failure
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.urls import hostname
-from crawlerproj.engine.answers import Answer, Comparer, failed
+from crawlerproj.engine.answers import Answer, Comparer, asks_for_login, failed
 from crawlerproj.engine.downloads import Downloads
 from crawlerproj.engine.draft import Draft, Result
 from crawlerproj.frontier.model import Link, Outcome, Purpose, Record, Visit
@@ -26,6 +26,7 @@ from crawlerproj.job.stopper import Stopper
 from crawlerproj.options import Options
 from crawlerproj.politeness.dispatcher import Dispatcher
 from crawlerproj.politeness.host import Host, Ticket, WithdrawnError
+from crawlerproj.scope.session import LOGIN_EXPIRED
 
 _FAILURES_IN_DISGUISE = (FailureKind.CHALLENGE, FailureKind.BAD_REDIRECT)
 """A spider of the user's would take these for pages, or follow them."""
@@ -137,7 +138,7 @@ class SiteWatch:
             doubts.add(seen := _Seen(link, draft.request, answer, *times, is_known_start))
             is_doubtful = answer.marks and (good or may_be_ban or len(doubts.alike(answer)) > 1)
             if is_doubtful and await self._is_the_hosts_failure(host, doubts, seen):
-                return Failure(self._give_up_on(host, answer))  # type: ignore[no-untyped-call]
+                return Failure(self._give_up_on(host, answer, draft))  # type: ignore[no-untyped-call]
             if good and answer.marks and answer.is_page and not self.spec.is_built_in:
                 self._changed[draft] = seen
             if may_be_ban and not (good or doubts.held):
@@ -156,7 +157,7 @@ class SiteWatch:
             return
         is_barren = not (draft.items and seen.link.depth)
         if is_barren and await self._is_echoed(ticket.host, doubts, seen):
-            self._give_up_on(ticket.host, seen.answer)
+            self._give_up_on(ticket.host, seen.answer, draft)
 
     def note_outcome(self, host: Host, request: Request, outcome: Outcome) -> None:
         """Remember a page that works, by which to check the host later, even in another run."""
@@ -263,11 +264,14 @@ class SiteWatch:
                 break
         return reply
 
-    def _give_up_on(self, host: Host, answer: Answer) -> FetchError:
+    def _give_up_on(self, host: Host, answer: Answer, draft: Draft) -> FetchError:
         """Leave a host that the job needs for the next run. Another's URLs fail one by one."""
         if not self.spec.requires(host.name):
             return answer.error or failure(FailureKind.SITE_DOWN, answer.description)
-        self.dispatcher.set_aside(host, f"the whole site fails: {answer.description}")
+        cause = "the whole site fails"
+        if self.spec.scope.is_logged_in and draft.exchange and asks_for_login(draft.exchange.reply):
+            cause = LOGIN_EXPIRED
+        self.dispatcher.set_aside(host, f"{cause}: {answer.description}")
         raise WithdrawnError
 
 

@@ -10,6 +10,7 @@ from crawlerproj.scope.scopes import Scope
 
 logger = logging.getLogger(__name__)
 
+LOGIN_EXPIRED = "the login has expired"
 _SIGNS_NEEDED = 3
 _MAY_BE_EITHER = re.compile(r"log|sign|abmelden|connexion|sesi|session", re.IGNORECASE)
 
