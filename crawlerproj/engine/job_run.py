@@ -23,6 +23,7 @@ from crawlerproj.core.urls import redact
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
+from crawlerproj.engine.stored_requests import fits_spider
 from crawlerproj.frontier.jobs import (
     control_job,
     counts_of,
@@ -64,6 +65,7 @@ from crawlerproj.steering.state import PAUSED
 
 _LAST_COMMIT_SECONDS = 5.0
 _POLL_SECONDS = 0.1
+_RECORDS_BETWEEN_BREAKS = 2000
 _FAILURES_OF_SCRAPYS = {
     "memusage_exceeded": "the process grew past MEMUSAGE_LIMIT_MB",
     "start_error": "start() raised an error",
@@ -192,6 +194,11 @@ class JobRun:
         return is_shared(self.location)
 
     @property
+    def _may_abandon_round(self) -> bool:
+        """Whether a round that cannot be carried on gives way to a new one."""
+        return self.options.recrawl_after == 0 or self.options.offline
+
+    @property
     def _interrupted(self) -> bool:
         return self.stopper.reason in (SHUTDOWN, FAILED, OUTAGE) and not self.is_done
 
@@ -201,7 +208,7 @@ class JobRun:
         self.roster.run = run.number
         self._reader = resources.enter_context(closing(self.frontier.reader()))
         self._notes = notes = self._reader.notes()
-        again = self.options.recrawl_after == 0 or self.options.offline
+        again = self._may_abandon_round
         self._round_arguments = check_arguments(self.arguments, notes, run.number, again=again)
         self.spec.scope.reader = self._reader
         self.spec.scope.open(self.values, notes.get(RULES_NOTE, ""))
@@ -243,7 +250,20 @@ class JobRun:
             is_oldest = next(alive, None) == run.worker
             must_queue = is_oldest and not revisits.is_queued(reader.notes())
         if must_queue:
-            await revisits.queue(self.frontier, reader)
+            await revisits.queue(self.frontier, reader, is_outdated=await self._is_outdated())
+
+    async def _is_outdated(self) -> bool:
+        """Say whether the round must give way, since it is of other arguments or other code."""
+        if self._round_arguments.have_changed:
+            return True
+        if self._may_abandon_round and not self.spec.is_built_in:
+            assert self.crawler.spider is not None
+            for count, record in enumerate(self._reader.records(State.WAITING)):
+                if not fits_spider(record.link, self.crawler.spider):
+                    return True
+                if not count % _RECORDS_BETWEEN_BREAKS:
+                    await asyncio.sleep(0)  # A signal, or a lease's renewal, may be waiting.
+        return False
 
     def _follow_orders(self) -> None:
         self._supplying.start(self.orders.run())

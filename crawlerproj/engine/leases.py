@@ -27,7 +27,7 @@ from crawlerproj.politeness.dispatcher import Dispatcher
 from crawlerproj.politeness.host import Ticket
 
 _TIMER_RESOLUTION = 0.001
-_HOW_TO_GO_ON = ". Keep the old name until the round is complete, or use a new job."
+_HOW_TO_GO_ON = ". Restore the old name, or begin a new round with --again (-s RECRAWL_AFTER=0)."
 
 
 @dataclass(kw_only=True)

@@ -98,6 +98,17 @@ def unpack_request(link: Link, spider: Spider, shared: SharedObjects) -> Request
     return request
 
 
+def fits_spider(link: Link, spider: Spider) -> bool:
+    """Say whether the spider still has the methods and classes that a stored request names."""
+    if not link.request:
+        return True
+    try:
+        fields, _ = SharedObjects(lambda _: {}).loads(b64decode(link.request))
+    except Exception:
+        return False
+    return all(hasattr(spider, fields[name]) for name in fields.keys() & ("callback", "errback"))
+
+
 def may_share(request: Request, spider: Spider) -> bool:
     """Say whether a request that cannot be stored holds something that its siblings may change."""
     callback: Any = request.callback

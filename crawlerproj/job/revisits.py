@@ -74,9 +74,12 @@ class Revisits:
         """For every worker, since each skips URLs by its own rules."""
         await frontier.set_notes({_WORKER_RULES + self._rules: self._run})
 
-    async def queue(self, frontier: Frontier, reader: JobReader) -> None:
-        """Begin a round or carry on with one, for the worker that begins a run."""
-        self._round = current = self._round_after(round_of(reader))
+    async def queue(self, frontier: Frontier, reader: JobReader, *, is_outdated: bool) -> None:
+        """Begin a round or carry on with one, for the worker that begins a run.
+
+        A round that `is_outdated` counts as over, even if it is unfinished.
+        """
+        self._round = current = self._round_after(round_of(reader), is_outdated=is_outdated)
         self.was_complete = current.state is RoundState.COMPLETE
         if current.state is RoundState.FAILED and not self._spec.is_built_in:
             self._retry_failed |= not has_any_page(reader)
@@ -106,30 +109,27 @@ class Revisits:
         """Say whether some worker has queued this run's changes."""
         return notes.get(_REQUEUED_NOTE, "").partition(" ")[0] == self._run
 
-    def _round_after(self, last: Round) -> Round:
+    def _round_after(self, last: Round, *, is_outdated: bool) -> Round:
         """Return the round that this run works on: the last one, or the next."""
         age, now, is_fresh = self._recrawl_after, timestamp(), not self._spec.is_built_in
-        is_over = last.state is RoundState.COMPLETE or self._arguments.have_changed
         # A folder may have been built anew since a run that stopped.
-        is_over |= bool(self._scope.build and self._scope.build.folder) and self._run != "1"
+        is_outdated |= bool(self._scope.build and self._scope.build.folder) and self._run != "1"
+        is_over = last.state is RoundState.COMPLETE or is_outdated
+        same = replace(last, began_at=last.began_at or now, is_offline=self._offline)
         following = Round(last.number + 1, int(self._run), now, must_clear=is_fresh)
-        if self._offline and (is_over or not last.is_offline):
-            # Its pages are as old as the last round's.
-            following = replace(following, began_at=last.began_at, is_offline=True)
-            following = replace(following, keys_by_position=last.keys_by_position)
-            return following if is_fresh else replace(following, stale_before=now)
-        if last.is_offline and not (self._offline or is_over) and age != 0:
+        if self._offline:
+            return same if last.is_offline and not is_over else _as_offline(following, last)
+        if last.is_offline and not is_over and age != 0:
             raise UsageError(
                 "the job's offline round is unfinished: finish it with --offline, or crawl with "
                 "--again"
             )
-        if age is not None and not self._offline and (is_over or last.is_offline):
-            stale_before = timestamp(max(0.0, time.time() - age))
-            if not is_fresh:
-                return replace(following, stale_before=stale_before)
-            if last.began_at <= stale_before:
-                return following
-        return replace(last, began_at=last.began_at or now, is_offline=self._offline)
+        if age is None or not (is_over or last.is_offline):
+            return same
+        stale_before = timestamp(max(0.0, time.time() - age))
+        if is_fresh:
+            return following if last.began_at <= stale_before else same
+        return replace(following, stale_before=stale_before)
 
     def warn_if_unheeded(self, notes: dict[str, str]) -> None:
         """Name what this worker asked for, but the one that began the run did not queue."""
@@ -233,6 +233,17 @@ class Revisits:
         if refusal == record.skip_reason:
             return None
         return Record(replace(link, refusal=refusal), State.REFUSED, None, refusal)
+
+
+def _as_offline(following: Round, last: Round) -> Round:
+    """Return a round on the archive, whose pages are as old as the last round's."""
+    return replace(
+        following,
+        began_at=last.began_at,
+        stale_before="" if following.must_clear else following.began_at,
+        is_offline=True,
+        keys_by_position=last.keys_by_position,
+    )
 
 
 def _rules_in_force(notes: dict[str, str]) -> Iterator[str]:
