@@ -6,6 +6,7 @@ import asyncio
 import json
 import logging
 import pickle
+import re
 from base64 import b64decode, b64encode
 from collections import Counter
 from contextlib import suppress
@@ -21,7 +22,12 @@ from crawlerproj.frontier.protocol import JobReader
 
 logger = logging.getLogger(__name__)
 
-_NAME, _COUNTS = "spider.state", "spider.counts"
+_NAME, _COUNTS, _SET_VALUES = "spider.state", "spider.counts", "spider.set_values"
+_OF_ONE_RUN = re.compile(
+    r"(start|finish)_time|finish_reason|elapsed_time_seconds|(responses|items)_per_minute"
+    r"|(memusage|memdebug|feedexport|crawlerproj)/.*"
+)
+"""Statistics that no later run takes over. Each run stores the feeds anew."""
 _LONGEST_PAUSE = 1.0
 
 
@@ -36,6 +42,8 @@ class StoredState:
         self._keeps_counts = keeps_counts
         self._counts: Counter[str] = Counter()
         """The round's statistics, without those of requests that a crash would repeat."""
+        self._counted: set[str] = set()
+        """The names of all that were incremented. Any other statistic is stored as it stands."""
         self.holds_links = False
         """Whether follow-ups must wait for the next batch, and be stored with its outcomes."""
         self._stored: str | None = None
@@ -48,12 +56,9 @@ class StoredState:
     async def restore(self, reader: JobReader) -> None:
         spider: Any = self._crawler.spider
         self.shared = SharedObjects(reader.values)
-        values = reader.values([_NAME, _COUNTS])
+        values = reader.values([_NAME, _COUNTS, _SET_VALUES])
         if self._keeps_counts:
-            observe_increments(self._crawler.stats, self._count)
-            for name, count in json.loads(values.get(_COUNTS, "{}")).items():
-                if not name.startswith("feedexport/"):  # Each run stores the feeds anew.
-                    self._crawler.stats.inc_value(name, count)
+            self._restore_statistics(values)
         self._stored = values.get(_NAME)
         if self._stored is not None:
             spider.state = pickle.loads(b64decode(self._stored))
@@ -84,7 +89,15 @@ class StoredState:
         return self.shared.snapshot() | (self._pickled_state() if self.has_state() else {})
 
     def counts(self) -> dict[str, str]:
-        return {_COUNTS: json.dumps(self._counts, default=float)} if self._counts else {}
+        """Return the round's statistics, as values to store."""
+        if not self._counts:
+            return {}
+        pickled = {}
+        for name, value in self._crawler.stats.get_stats().items():
+            with suppress(Exception):  # It cannot be pickled.
+                if name not in self._counted and not _OF_ONE_RUN.fullmatch(name):
+                    pickled[name] = _pickled(value)
+        return {_COUNTS: json.dumps(self._counts, default=float), _SET_VALUES: json.dumps(pickled)}
 
     def changed_since_stored(self) -> dict[str, str]:
         stored = self._stored
@@ -97,7 +110,18 @@ class StoredState:
         if draft.request:
             self.shared.touched.update(draft.request.meta.get(SHARED, ()))
 
+    def _restore_statistics(self, values: dict[str, str]) -> None:
+        stats = self._crawler.stats
+        observe_increments(stats, self._count)
+        for name, count in json.loads(values.get(_COUNTS, "{}")).items():
+            if not _OF_ONE_RUN.fullmatch(name):
+                stats.inc_value(name, count)
+        for name, pickled in json.loads(values.get(_SET_VALUES, "{}")).items():
+            with suppress(Exception):  # Its class is gone.
+                stats.set_value(name, stats.get_value(name, pickle.loads(b64decode(pickled))))
+
     def _count(self, name: str, count: int) -> None:
+        self._counted.add(name)
         draft = current_draft.get()
         if draft and draft.is_open:
             draft.counts[name] = draft.counts.get(name, 0) + count
@@ -106,8 +130,7 @@ class StoredState:
 
     def _pickled_state(self) -> dict[str, str]:
         try:
-            state = self._crawler.spider.state  # type: ignore[union-attr]
-            self._stored = b64encode(pickle.dumps(state, protocol=4)).decode()
+            self._stored = _pickled(self._crawler.spider.state)  # type: ignore[union-attr]
         except Exception as error:
             if not self._warned:
                 logger.warning("spider.state cannot be stored, so a resume will lack it: %s", error)
@@ -126,3 +149,7 @@ class StoredState:
         self._callbacks -= 1
         if not self._callbacks:
             self._none_running.set()
+
+
+def _pickled(value: object) -> str:
+    return b64encode(pickle.dumps(value, protocol=4)).decode()
