@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from scrapy.crawler import Crawler
@@ -14,12 +14,10 @@ from crawlerproj import signals
 from crawlerproj.archive.bodies import Bodies
 from crawlerproj.archive.writer import ArchiveWriter, S3Options
 from crawlerproj.core.capture import Capture
-from crawlerproj.core.errors import CrawlerError, UsageError, describe
+from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.helpers.pool import HelperPool
-from crawlerproj.core.output import printable
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.tasks import BackgroundTasks
-from crawlerproj.core.urls import redact
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
@@ -27,7 +25,6 @@ from crawlerproj.engine.stored_requests import fits_spider
 from crawlerproj.frontier.jobs import (
     control_job,
     counts_of,
-    has_any_page,
     is_shared,
     set_aside_in,
     stored_records,
@@ -35,10 +32,11 @@ from crawlerproj.frontier.jobs import (
 from crawlerproj.frontier.model import JoinedRun, Link, Outcome, Record, State, Visit
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.frontier.rounds import Round, RoundState, round_of
+from crawlerproj.frontier.rounds import Round, round_of
 from crawlerproj.job import fresh_rounds
 from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.committer import Committer
+from crawlerproj.job.conclusion import failure_of_run, round_after_run
 from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.location import STORE_NOTE, choose_store, store_location
 from crawlerproj.job.redirect_steps import RedirectSteps
@@ -46,7 +44,6 @@ from crawlerproj.job.report import RunReport, Tally
 from crawlerproj.job.revisits import EXTRAS_NOTE, RULES_NOTE, Revisits
 from crawlerproj.job.round_arguments import check_arguments
 from crawlerproj.job.spec import JobSpec
-from crawlerproj.job.start import failed_start, start_error
 from crawlerproj.job.stopper import (
     FAILED,
     FINISHED,
@@ -59,9 +56,7 @@ from crawlerproj.job.stopper import (
 from crawlerproj.job.supply import Supplier
 from crawlerproj.job.versions import Versions
 from crawlerproj.options import Options
-from crawlerproj.politeness.dispatcher import AT_PAGE_LIMIT
 from crawlerproj.politeness.roster import Roster
-from crawlerproj.steering.state import PAUSED
 
 _LAST_COMMIT_SECONDS = 5.0
 _POLL_SECONDS = 0.1
@@ -310,7 +305,7 @@ class JobRun:
             await self.delivery.close()  # After a kill in this, the round must be carried on.
         except CrawlerError as error:
             self.stopper.fail(error)
-        report.round = self._ended(report)
+        report.round = round_after_run(report, self.stopper, self._revisits, reader)
         await self.frontier.set_notes(report.round.to_notes())
 
     async def _settle_unreached(self) -> None:
@@ -325,22 +320,6 @@ class JobRun:
             with closing(control_job(self.location)) as control:
                 control.set_values(values)
 
-    def _ended(self, report: RunReport) -> Round:
-        """Return the round as this run leaves it."""
-        at_limit = {host for host, why in report.set_aside.items() if why == AT_PAGE_LIMIT}
-        # If all was tried and some of it worked, the next round must be free to begin.
-        has_work_left = report.counts.get("waiting") or not report.counts.get("succeeded")
-        is_outage = isinstance(self.stopper.error, OutageError)
-        if self.stopper.error and (is_outage or has_work_left or not report.done):
-            cause = printable(redact(describe(self.stopper.error)))
-            return replace(report.round, state=RoundState.FAILED, failure=cause)
-        reason = (self.stopper.reason or "").upper()
-        limit = reason if reason.startswith("CLOSESPIDER_") else None
-        ended = replace(report.round, limit="HOST_PAGE_LIMIT" if at_limit else limit)
-        if report.done and not self._revisits.is_unfinished(self._reader, at_limit):
-            return replace(ended, state=RoundState.COMPLETE)
-        return ended
-
     def _stored_records(self, current: Round) -> Iterator[Record]:
         """Yield the job's visited records, and count those of a folder's earlier runs."""
         for record in stored_records(self._reader):
@@ -354,12 +333,5 @@ class JobRun:
         set_aside = self.roster.set_aside
         if self._is_shared:
             set_aside |= set_aside_in(self._reader, self.roster.run)
-        for host, why in set_aside.items():
-            if self.spec.requires(host) and why not in (AT_PAGE_LIMIT, PAUSED):
-                kind = CrawlerError if why.startswith("Crawl-delay") else OutageError
-                raise kind(f"{why}, so {host} was set aside with its URLs still queued")
-        error = None if self.spec.is_built_in else self.tally.sole_failure
-        if error and not has_any_page(self._reader):
-            raise OutageError(f"every request failed: {error}")
-        if dead_end := failed_start(self._reader, self.spec):
-            raise start_error(dead_end)
+        if error := failure_of_run(self.spec, self._reader, set_aside, self.tally):
+            raise error
