@@ -10,6 +10,11 @@ TOKEN = re.compile(
     r"(?=[a-zA-Z\d]{16})(?=[a-zA-Z]*+\d)(?=\d*+[a-zA-Z])[a-zA-Z\d]++"
 )
 """A long run of both letters and digits, such as a session's id."""
+FORGERY_TOKEN_NAME = re.compile(
+    r"[cx]srf|(?<!an)nonce(?![a-z])"  # An "annonce" is a French advertisement.
+    r"|(?<![a-z])(?:sectok|sesskey|authenticity_token|form_?key)(?![a-z])"
+)
+"""Part of the name of a parameter that guards against forged requests, in lower case."""
 
 _VARYING_SEGMENT = re.compile(r"[^/]*\d[^/]*")
 _RETURN_ADDRESS = re.compile(

@@ -8,13 +8,12 @@ from xxhash import xxh3_64_hexdigest
 
 from crawlerproj.core.canonical import canonical
 from crawlerproj.core.parser import Outline
+from crawlerproj.core.url_families import FORGERY_TOKEN_NAME
 from crawlerproj.core.urls import request_target
 
 _TELLING_META = ("description", "robots", "tdm-reservation")
 _FORGERY_TOKEN = re.compile(
-    r"([?&;][\w-]{0,30}(?:[cx]srf|nonce|sectok|sesskey|authenticity_token|form_?key)[\w-]{0,30}=)"
-    r"[^&#\n]*",
-    re.IGNORECASE,
+    rf"([?&;][\w-]{{0,30}}(?:{FORGERY_TOKEN_NAME.pattern})[\w-]{{0,30}}=)[^&#\n]*", re.IGNORECASE
 )
 _WORD = re.compile(rb"[\w:.+/=-]+")
 _DIGIT = re.compile(rb"\d")

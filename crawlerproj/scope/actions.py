@@ -3,6 +3,7 @@
 import re
 from urllib.parse import parse_qsl, unquote
 
+from crawlerproj.core.url_families import FORGERY_TOKEN_NAME
 from crawlerproj.core.urls import request_target
 
 ACTION = "looks like an action"
@@ -39,7 +40,6 @@ _MANUALS = frozenset(
 )
 _TITLED = frozenset({"wiki", "blog", "articles", "news", "category", "topics"})
 """The segment after one of these is a title."""
-_FORGERY_TOKEN = re.compile(r"[cx]srf|nonce$|^(?:sectok|sesskey|authenticity_token|form_?key)$")
 _ANY_TOKEN = re.compile(r"(?:tok|token|key|hash|sig|auth|sid)=[^&]|[=/](?=[a-z]*+\d)[a-z\d]{16}")
 _EXTENSION = re.compile(r"\.(?:php|aspx?|ashx|jsp|cgi|pl|do|action|cfm|html?)$")
 _WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+|\d+")
@@ -80,7 +80,7 @@ def _names(deed: re.Pattern[str], url: str) -> bool:
 
 def _parameter_acts(name: str, value: str) -> bool:
     words = _words(name)
-    if _FORGERY_TOKEN.search(name.lower()):
+    if FORGERY_TOKEN_NAME.search(name.lower()):
         return bool(value)
     if words and (words[0] in _VERBS or words[:2] == ["add", "to"]):
         return True

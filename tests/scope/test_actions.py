@@ -18,7 +18,7 @@ PAGES = """
     /sql-delete.html /delete.html /wiki/Delete /tags/delete /search?q=delete /search?q=logout
     /2020/03/remove-old-files /doku.php?id=delete /doku.php?id=a&do=revisions /?action=view
     /delivery /deleted-scenes /catalog/outdoor /watch?v=1 /archive/2020 /start /login /posts/5
-    /people/mark-twain /drop-shipping
+    /people/mark-twain /drop-shipping /voir?annonce=7 /games?platform_key=pc
 """
 
 
