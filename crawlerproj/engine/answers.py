@@ -42,19 +42,33 @@ class Answer:
     error: FetchError | None = None
     identity: Identity | None = None
 
+    @property
+    def is_gone(self) -> bool:
+        return "gone" in self.marks
+
     def is_like(self, other: "Answer") -> bool:
         return not self.marks.items().isdisjoint(other.marks.items())
 
 
 def failed(error: FetchError, url: str) -> Answer:
-    """Return the answer of a URL that failed. Failures of any kind but robots.txt's are alike."""
+    """Return the answer of a URL that failed. Those that say nothing of the page are alike."""
     if error.status in GONE_STATUSES:
-        return Answer()
+        return Answer({"gone": ""}, {"gone": url}, error.text, error=error)
     if error.kind is FailureKind.DISALLOWED:
         return Answer(
             {"robots": ""}, {"robots": url}, "it is now disallowed by robots.txt", error=error
         )
     return Answer({"failure": ""}, {"failure": url}, error.text, error=error)
+
+
+def asks_for_login(reply: Reply) -> bool:
+    """Say whether a response is a 401, a redirect to a login, or a page with a password field."""
+    with suppress(FetchError):
+        if target := redirect_target(reply):
+            return is_login(target)
+        outline = Content(reply).outline
+        return reply.status == 401 or bool(outline and outline.asks_for_password)
+    return False
 
 
 @dataclass

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from scrapy.crawler import Crawler
@@ -14,19 +14,17 @@ from crawlerproj import signals
 from crawlerproj.archive.bodies import Bodies
 from crawlerproj.archive.writer import ArchiveWriter, S3Options
 from crawlerproj.core.capture import Capture
-from crawlerproj.core.errors import CrawlerError, UsageError, describe
+from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.helpers.pool import HelperPool
-from crawlerproj.core.output import printable
 from crawlerproj.core.reply import Reply
 from crawlerproj.core.tasks import BackgroundTasks
-from crawlerproj.core.urls import redact
 from crawlerproj.engine.orders import OrderFollower
 from crawlerproj.engine.scrapy_internals import engine_of
 from crawlerproj.engine.state import StoredState
+from crawlerproj.engine.stored_requests import fits_spider
 from crawlerproj.frontier.jobs import (
     control_job,
     counts_of,
-    has_any_page,
     is_shared,
     set_aside_in,
     stored_records,
@@ -34,10 +32,11 @@ from crawlerproj.frontier.jobs import (
 from crawlerproj.frontier.model import JoinedRun, Link, Outcome, Record, State, Visit
 from crawlerproj.frontier.named_values import NamedValues
 from crawlerproj.frontier.protocol import Frontier
-from crawlerproj.frontier.rounds import Round, RoundState, round_of
+from crawlerproj.frontier.rounds import Round, round_of
 from crawlerproj.job import fresh_rounds
 from crawlerproj.job.archiving import Archiving
 from crawlerproj.job.committer import Committer
+from crawlerproj.job.conclusion import failure_of_run, round_after_run
 from crawlerproj.job.delivery import Delivery
 from crawlerproj.job.location import STORE_NOTE, choose_store, store_location
 from crawlerproj.job.redirect_steps import RedirectSteps
@@ -45,7 +44,6 @@ from crawlerproj.job.report import RunReport, Tally
 from crawlerproj.job.revisits import EXTRAS_NOTE, RULES_NOTE, Revisits
 from crawlerproj.job.round_arguments import check_arguments
 from crawlerproj.job.spec import JobSpec
-from crawlerproj.job.start import failed_start, start_error
 from crawlerproj.job.stopper import (
     FAILED,
     FINISHED,
@@ -58,12 +56,11 @@ from crawlerproj.job.stopper import (
 from crawlerproj.job.supply import Supplier
 from crawlerproj.job.versions import Versions
 from crawlerproj.options import Options
-from crawlerproj.politeness.dispatcher import AT_PAGE_LIMIT
 from crawlerproj.politeness.roster import Roster
-from crawlerproj.steering.state import PAUSED
 
 _LAST_COMMIT_SECONDS = 5.0
 _POLL_SECONDS = 0.1
+_RECORDS_BETWEEN_BREAKS = 2000
 _FAILURES_OF_SCRAPYS = {
     "memusage_exceeded": "the process grew past MEMUSAGE_LIMIT_MB",
     "start_error": "start() raised an error",
@@ -192,6 +189,11 @@ class JobRun:
         return is_shared(self.location)
 
     @property
+    def _may_abandon_round(self) -> bool:
+        """Whether a round that cannot be carried on gives way to a new one."""
+        return self.options.recrawl_after == 0 or self.options.offline
+
+    @property
     def _interrupted(self) -> bool:
         return self.stopper.reason in (SHUTDOWN, FAILED, OUTAGE) and not self.is_done
 
@@ -201,7 +203,7 @@ class JobRun:
         self.roster.run = run.number
         self._reader = resources.enter_context(closing(self.frontier.reader()))
         self._notes = notes = self._reader.notes()
-        again = self.options.recrawl_after == 0 or self.options.offline
+        again = self._may_abandon_round
         self._round_arguments = check_arguments(self.arguments, notes, run.number, again=again)
         self.spec.scope.reader = self._reader
         self.spec.scope.open(self.values, notes.get(RULES_NOTE, ""))
@@ -243,7 +245,20 @@ class JobRun:
             is_oldest = next(alive, None) == run.worker
             must_queue = is_oldest and not revisits.is_queued(reader.notes())
         if must_queue:
-            await revisits.queue(self.frontier, reader)
+            await revisits.queue(self.frontier, reader, is_outdated=await self._is_outdated())
+
+    async def _is_outdated(self) -> bool:
+        """Say whether the round must give way, since it is of other arguments or other code."""
+        if self._round_arguments.have_changed:
+            return True
+        if self._may_abandon_round and not self.spec.is_built_in:
+            assert self.crawler.spider is not None
+            for count, record in enumerate(self._reader.records(State.WAITING)):
+                if not fits_spider(record.link, self.crawler.spider):
+                    return True
+                if not count % _RECORDS_BETWEEN_BREAKS:
+                    await asyncio.sleep(0)  # A signal, or a lease's renewal, may be waiting.
+        return False
 
     def _follow_orders(self) -> None:
         self._supplying.start(self.orders.run())
@@ -290,7 +305,7 @@ class JobRun:
             await self.delivery.close()  # After a kill in this, the round must be carried on.
         except CrawlerError as error:
             self.stopper.fail(error)
-        report.round = self._ended(report)
+        report.round = round_after_run(report, self.stopper, self._revisits, reader)
         await self.frontier.set_notes(report.round.to_notes())
 
     async def _settle_unreached(self) -> None:
@@ -305,22 +320,6 @@ class JobRun:
             with closing(control_job(self.location)) as control:
                 control.set_values(values)
 
-    def _ended(self, report: RunReport) -> Round:
-        """Return the round as this run leaves it."""
-        at_limit = {host for host, why in report.set_aside.items() if why == AT_PAGE_LIMIT}
-        # If all was tried and some of it worked, the next round must be free to begin.
-        has_work_left = report.counts.get("waiting") or not report.counts.get("succeeded")
-        is_outage = isinstance(self.stopper.error, OutageError)
-        if self.stopper.error and (is_outage or has_work_left or not report.done):
-            cause = printable(redact(describe(self.stopper.error)))
-            return replace(report.round, state=RoundState.FAILED, failure=cause)
-        reason = (self.stopper.reason or "").upper()
-        limit = reason if reason.startswith("CLOSESPIDER_") else None
-        ended = replace(report.round, limit="HOST_PAGE_LIMIT" if at_limit else limit)
-        if report.done and not self._revisits.is_unfinished(self._reader, at_limit):
-            return replace(ended, state=RoundState.COMPLETE)
-        return ended
-
     def _stored_records(self, current: Round) -> Iterator[Record]:
         """Yield the job's visited records, and count those of a folder's earlier runs."""
         for record in stored_records(self._reader):
@@ -334,12 +333,5 @@ class JobRun:
         set_aside = self.roster.set_aside
         if self._is_shared:
             set_aside |= set_aside_in(self._reader, self.roster.run)
-        for host, why in set_aside.items():
-            if self.spec.requires(host) and why not in (AT_PAGE_LIMIT, PAUSED):
-                kind = CrawlerError if why.startswith("Crawl-delay") else OutageError
-                raise kind(f"{host} was set aside with its URLs still queued: {why}")
-        error = None if self.spec.is_built_in else self.tally.sole_failure
-        if error and not has_any_page(self._reader):
-            raise OutageError(f"every request failed: {error}")
-        if dead_end := failed_start(self._reader, self.spec):
-            raise start_error(dead_end)
+        if error := failure_of_run(self.spec, self._reader, set_aside, self.tally):
+            raise error
