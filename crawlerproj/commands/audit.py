@@ -55,6 +55,7 @@ class Command(crawl.Command):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         add_report_options(parser)  # Its -O and -o replace those for rows.
+        parser.add_argument("--overwrite-output", action="append", help=argparse.SUPPRESS)
         parser.add_argument("--no-outside", action="store_true", help="leave outside links alone")
         parser.set_defaults(output=None)
 

@@ -46,3 +46,8 @@ def test_a_site_that_gives_nothing_fails_and_still_gets_its_report(serve, crawle
     done = crawlerproj("audit", site.url(), "--delay", "0", "-O", "found.json")
     assert done.returncode == 1
     assert errors(tmp_path / "found.json") == {site.url(): "job"}
+
+
+def test_the_help_lists_no_option_for_rows():
+    text = scrapy("audit", "--help").stdout
+    assert "--output" in text and "--overwrite-output" not in text
