@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -24,6 +25,8 @@ from crawlerproj.frontier.keys import digest
 from crawlerproj.frontier.model import Link, Record, State
 from crawlerproj.frontier.named_values import NamedValues
 
+logger = logging.getLogger(__name__)
+
 _NAME, _TOKENS = "spider.login", "spider.tokens"
 _FIRST_REQUESTS = 200
 """A login is looked for among these, of a round."""
@@ -32,6 +35,7 @@ _PASSWORD = re.compile(rb"pass(w|phrase|code|\b)|pwd|client_?secret", re.IGNOREC
 _LOGIN_URL = re.compile(
     r"(?<![a-z])((log|sign)[-_]?[io]n|o?auth(enticate|orize)?|sessions?|token)(?![a-z])", re.I
 )
+_SESSION_COOKIE = re.compile(r"sess|sid\b|auth|login|remember", re.IGNORECASE)
 
 
 class _Step(NamedTuple):
@@ -62,9 +66,10 @@ class Login:
     _to_repeat: dict[str, str] = field(default_factory=dict)
     """The keys of the steps, by name."""
     _roles: dict[str, str] = field(default_factory=dict)
-    """By the digest of each token that the round has had, which login gave it for which header."""
+    """By the digest of each token that the round has had, which login gave it for what."""
     _tokens: dict[str, bytes] = field(default_factory=dict)
     """This run's, by role."""
+    _has_warned: bool = False
     _from_start: list[Request] = field(default_factory=list)
     _start_has_spoken: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -94,11 +99,11 @@ class Login:
                 self._start_has_spoken.set()
         if parent and parent.link:
             self._note_tokens(request, parent.link.key)
-        if len(self._steps) < _FIRST_REQUESTS and link.key.hex() not in self._steps:
-            tells = _PASSWORD.search(request.body) or _LOGIN_URL.search(request.url)
+        if len(self._steps) >= _FIRST_REQUESTS:
+            self._warn_if_late(request)
+        elif link.key.hex() not in self._steps:
             source = parent.link.key.hex() if parent and parent.link else None
-            logs_in = request.method != "GET" and bool(tells)
-            self._note(link, _Step(_name_of(request), link.host, source, logs_in))
+            self._note(link, _Step(_name_of(request), link.host, source, _posts_a_login(request)))
 
     def is_step(self, draft: Draft) -> bool:
         """Say whether this request logs in, as its cookie may show, or has made one that does."""
@@ -113,10 +118,17 @@ class Login:
         return key is not None and any(key in keys for keys in logins)
 
     def renew_tokens(self, request: Request) -> None:
-        """Where a header holds what an earlier login gave, put what the same login gives now."""
-        for name, values in request.headers.items() if self._tokens else ():
-            roles = (self._roles.get(digest(value.hex()).hex(), "") for value in values)
-            request.headers[name] = list(map(self._tokens.get, roles, values))
+        if not self._tokens:
+            return
+        for name, values in request.headers.items():
+            request.headers[name] = list(map(self.current_token, values))
+        for cookie, holder, key in _cookies_of(request):
+            if (current := self.current_token(cookie)) != cookie:
+                holder[key] = current.partition(b"=")[2].decode(errors="replace")
+
+    def current_token(self, token: bytes) -> bytes:
+        """Return what the login that gave a header's value, or a cookie's `name=value`, gives now."""
+        return self._tokens.get(self._roles.get(digest(token.hex()).hex(), ""), token)
 
     def note_end_of_start(self) -> None:
         self._start_has_spoken.set()
@@ -126,13 +138,25 @@ class Login:
         self.values.set(_NAME, json.dumps(self._steps))
 
     def _note_tokens(self, request: Request, parent: bytes) -> None:
-        """Note the secret headers of a request that a login's callback has made."""
+        """Note the secrets in a request that a login's callback has made."""
         step = self._steps.get(parent.hex())
-        for name, values in request.headers.items() if step and step.logs_in else ():
+        for name, token in _secrets_in(request) if step and step.logs_in else ():
             role = f"{parent.hex()} {host_of(request)} {name.hex()}"
-            if values and role not in self._tokens and is_secret_name(name.decode("latin-1")):
-                self._tokens[role], self._roles[digest(values[0].hex()).hex()] = values[0], role
+            if role not in self._tokens:
+                self._tokens[role], self._roles[digest(token.hex()).hex()] = token, role
                 self.values.set(_TOKENS, json.dumps(self._roles))
+
+    def _warn_if_late(self, request: Request) -> None:
+        if self._has_warned or not _posts_a_login(request):
+            return
+        if _name_of(request) not in (step.name for step in self._steps.values()):
+            self._has_warned = True
+            logger.warning(
+                "If %s is a login, a resumed run will not repeat it: make it one of a round's "
+                "first %d requests",
+                redact(request.url.partition("?")[0]),
+                _FIRST_REQUESTS,
+            )
 
     def _has_failed(self, key: str) -> bool:
         record = self.find(self._steps[key].host, bytes.fromhex(key))
@@ -176,6 +200,32 @@ class Login:
         except Exception as error:
             cause = f"cannot log in again at {redact(request.url.partition('?')[0])}"
             raise CrawlerError(f"{cause}: {describe(error)}") from error
+
+
+def _posts_a_login(request: Request) -> bool:
+    return request.method != "GET" and bool(
+        _PASSWORD.search(request.body) or _LOGIN_URL.search(request.url)
+    )
+
+
+def _secrets_in(request: Request) -> Iterator[tuple[bytes, bytes]]:
+    """Yield names and tokens. Another cookie may choose the page, as that of a shop's branch does."""
+    for name, values in request.headers.items():
+        if values and is_secret_name(name.decode("latin-1")):
+            yield name, values[0]
+    for cookie, _, _ in _cookies_of(request):
+        name = cookie.partition(b"=")[0]
+        if is_secret_name(text := name.decode("latin-1")) or _SESSION_COOKIE.search(text):
+            yield name + b"=", cookie
+
+
+def _cookies_of(request: Request) -> Iterator[tuple[bytes, Any, Any]]:
+    """Yield each of `cookies=` as `name=value`, with the dict and the key that hold its value."""
+    given: Any = request.cookies
+    for each in given:
+        holder, key = (given, each) if isinstance(given, dict) else (each, "value")
+        parts = (each if holder is given else each.get("name"), holder.get(key))
+        yield b"=".join(p if isinstance(p, bytes) else str(p).encode() for p in parts), holder, key
 
 
 def _name_of(request: Request) -> str:

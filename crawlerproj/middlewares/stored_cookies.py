@@ -121,9 +121,15 @@ class StoredCookiesMiddleware:
             if self._known.get(name) != value:
                 _remember(self._known, name, value)
                 for url, line in json.loads(value):
-                    self._give_to_jar(
-                        Request(url, meta={"cookiejar": request.meta.get("cookiejar")}), line
-                    )
+                    source = Request(url, meta={"cookiejar": request.meta.get("cookiejar")})
+                    self._give_to_jar(source, self._renewed(line))
+
+    def _renewed(self, line: str) -> str:
+        """A token that came in one request's `cookies=` reaches the others through the jar."""
+        cookie, semicolon, attributes = line.partition(";")
+        if self._login:
+            cookie = self._login.current_token(cookie.encode("latin-1")).decode("latin-1")
+        return cookie + semicolon + attributes
 
     def _give_to_jar(self, request: Request, line: str) -> None:
         find = self._crawler.get_downloader_middleware

@@ -153,3 +153,59 @@ def test_stored_requests_get_the_token_of_the_new_login(serve, tmp_path):
         scrapy(*words, f"-sCLOSESPIDER_PAGECOUNT={pages}", cwd=tmp_path, env=in_project())
     assert len(tokens) == 3
     assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * 3
+
+
+TOKEN_IN_COOKIES = """
+import scrapy
+class Member(scrapy.Spider):
+    name = "member"
+    async def start(self):
+        yield scrapy.http.JsonRequest(self.site + "token", data={"password": ""})
+    def parse(self, response):
+        yield response.follow("1", self.price, cookies={"sid": response.text})
+        yield response.follow("2", self.price, cookies={"sid": response.text}, priority=-2)
+        yield response.follow("3", self.price, priority=-1)  # It has the jar's.
+        cookies = [{"name": "sid", "value": response.text}]
+        yield response.follow("4", self.price, cookies=cookies, priority=-3)
+    def price(self, response):
+        yield {"price": response.text}
+"""
+
+
+def test_a_token_in_cookies_is_renewed_too(serve, tmp_path):
+    tokens = []
+
+    def answer(request):
+        if request.method == "POST":
+            tokens.append(str(len(site.log)))
+            return tokens[-1]
+        return "member" if tokens and request.headers.get("cookie") == f"sid={tokens[-1]}" else "no"
+
+    site = serve(answer)
+    (tmp_path / "mine.py").write_text(TOKEN_IN_COOKIES)
+    words = ("runspider", "mine.py", f"-asite={site.url()}", "-sJOBDIR=job", "-O", "items.jsonl")
+    for pages in (2, 0):
+        scrapy(*words, f"-sCLOSESPIDER_PAGECOUNT={pages}", cwd=tmp_path, env=in_project())
+    assert len(tokens) == 2
+    assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * 4
+
+
+LATE_LOGIN = """
+import scrapy
+class Late(scrapy.Spider):
+    name = "late"
+    async def start(self):
+        yield scrapy.Request(self.site)
+    def parse(self, response):
+        yield from response.follow_all(map(str, range(200)))
+        for door in ("front", "back"):
+            yield scrapy.FormRequest(self.site + door, formdata={"password": ""})
+"""
+
+
+def test_a_login_too_late_to_be_repeated_gets_one_warning(serve, tmp_path):
+    site = serve({"/": page()})
+    (tmp_path / "mine.py").write_text(LATE_LOGIN)
+    words = ("runspider", "mine.py", f"-asite={site.url()}", "-sCLOSESPIDER_PAGECOUNT=1")
+    log = scrapy(*words, "-LWARNING", cwd=tmp_path, env=in_project()).stderr
+    assert log.count("will not repeat it") == 1 and "/front is a login" in log
