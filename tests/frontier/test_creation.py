@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import stat
+import subprocess
 import sys
 from contextlib import closing
 from itertools import count
@@ -111,3 +112,32 @@ def test_an_audit_that_was_killed_before_its_job_had_tables_can_be_run_again(ser
     assert "has no job yet" in job_command("resume", "job", cwd=tmp_path).stderr
     assert job_command(*audit, cwd=tmp_path).returncode == 0
     assert site.log.hits()["/"] == 1
+
+
+def test_a_job_among_other_files_is_private_until_it_is_shared(serve, tmp_path):
+    def open_to_others():
+        return {each.name for each in folder.iterdir() if each.stat().st_mode & 0o077}
+
+    def answer(_request):
+        while_running.update(open_to_others())
+        return page()
+
+    folder, while_running = tmp_path / "job", set()
+    folder.mkdir()
+    (folder / "notes.txt").touch()
+    for path in (folder, folder / "notes.txt"):
+        path.chmod(0o755)
+    crawl = ("crawl", serve(answer).url(), "--job", "job", "--delay", "0")
+    assert job_command(*crawl, cwd=tmp_path).returncode == 0
+    assert while_running == open_to_others() == {"notes.txt"}
+    subprocess.run(["chmod", "-R", "g+rX", folder], check=True)
+    assert job_command("resume", "job", cwd=tmp_path).returncode == 0
+    assert open_to_others() >= {"notes.txt", "job.sqlite", "lock", "orders.jsonl", "warc"}
+
+
+def test_a_deleted_jobs_archive_is_refused_and_left_as_it_is(tmp_path):
+    (archive := tmp_path / "job" / "warc").mkdir(parents=True)
+    (archive / "old.warc.gz").touch()
+    with pytest.raises(CrawlerError, match=r"was deleted .*: move or remove .*warc, or use"):
+        SqliteJob(tmp_path).start()
+    assert list(archive.parent.iterdir()) == [archive]

@@ -1,7 +1,7 @@
 """Changing a job folder from outside."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from crawlerproj.frontier.orders import Order
@@ -45,8 +45,7 @@ class SqliteControl:
                 lock.remove_file()
             finally:
                 lock.release()
-        with suppress(OSError):
-            self._folder.rmdir()
+        database.remove_folder(self._folder)
 
     def close(self) -> None:
         """No file stays open between calls."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.frontier.model import State
 from crawlerproj.frontier.protocol import NewerFormatError
+from crawlerproj.frontier.sqlite import lock, order_log
 
 FILE_NAME = "job.sqlite"
 FORMAT_VERSION = 3
@@ -18,6 +19,7 @@ WAITING, DONE, REFUSED, SKIPPED = range(len(STATES))
 
 _APPLICATION_ID = int.from_bytes(b"crwl")
 _SCRAPY_JOBDIR_FILES = ("requests.queue", "requests.seen", "spider.state")
+_ARCHIVE = "warc"
 _MB, _PAGE_SIZE = 2**20, 4096
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
@@ -34,7 +36,26 @@ def explained(folder: Path) -> Iterator[None]:
 
 
 def make_folder(folder: Path) -> None:
-    """Create the folder for its owner alone, as a job holds cookies and private pages."""
+    """Make a new job its owner's alone, as it will hold cookies and private pages."""
+    if (folder / FILE_NAME).exists():
+        return
+    _refuse_orphaned_archive(folder)
+    _make_private(folder)
+    if folder.stat().st_mode & 0o077:  # The folder is not ours to close, so each part is closed.
+        _make_private(folder / _ARCHIVE)
+        # SQLite gives its -wal and -shm the mode of the database.
+        for name in (lock.FILE_NAME, order_log.FILE_NAME, FILE_NAME):
+            (folder / name).touch(0o600)
+
+
+def remove_folder(folder: Path) -> None:
+    """Remove what is left of `make_folder`, if it is empty."""
+    for each in (folder / _ARCHIVE, folder):
+        with suppress(OSError):
+            each.rmdir()
+
+
+def _make_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not any(folder.iterdir()):
         with suppress(OSError):  # It may be a volume that someone else owns.
@@ -122,9 +143,16 @@ def _is_new(connection: sqlite3.Connection, folder: Path) -> bool:
     """Say whether the database has no tables yet, as after a kill while it was being created."""
     if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         return False
-    if any(folder.glob("warc/*.warc.gz*")):
-        raise CrawlerError(f"the job in {folder} is damaged: its {FILE_NAME} is gone")
+    _refuse_orphaned_archive(folder)
     return True
+
+
+def _refuse_orphaned_archive(folder: Path) -> None:
+    if any(folder.glob(f"{_ARCHIVE}/*.warc.gz*")):
+        raise CrawlerError(
+            f"{folder} holds the archive of a job that was deleted or has lost its {FILE_NAME}: "
+            f"move or remove {folder / _ARCHIVE}, or use another folder"
+        )
 
 
 def _create(connection: sqlite3.Connection) -> None:

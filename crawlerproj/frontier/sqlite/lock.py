@@ -10,14 +10,14 @@ from pathlib import Path
 from crawlerproj.core.errors import CrawlerError
 from crawlerproj.frontier.model import Worker
 
-_FILE_NAME = "lock"
+FILE_NAME = "lock"
 _TRIES = 5
 _PAUSE = 0.02
 
 
 class FolderLock:
     def __init__(self, folder: Path) -> None:
-        self._file = (folder / _FILE_NAME).open("a+", encoding="utf-8")
+        self._file = (folder / FILE_NAME).open("a+", encoding="utf-8")
         try:
             self._take(folder)
             self._file.truncate(0)
@@ -50,7 +50,7 @@ class FolderLock:
 def holder(folder: Path) -> Worker | None:
     """The live process that holds the folder, if any."""
     try:
-        with (folder / _FILE_NAME).open(encoding="utf-8") as file:
+        with (folder / FILE_NAME).open(encoding="utf-8") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
