@@ -164,3 +164,29 @@ def test_the_code_of_real_manuals_keeps_its_lines(manual):
             assert all(lines(block) in output for output in outputs), path
             blocks += 1
     assert blocks > 100
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("__slots__ of a_b, <code>__x__</code>", r"\_\_slots\_\_ of a_b, `__x__`"),
+        ("_one<br>two_", "\\_one  \ntwo\\_"),
+        (
+            "snake_case, _private, a _ b, ~5 and AT&amp;T!",
+            "snake_case, _private, a _ b, ~5 and AT&T!",
+        ),
+        ("___", r"\___"),
+        ("~~a~~ *b* &amp;copy; &lt;1@a.test>", r"\~\~a\~\~ \*b\* \&copy; \<1@a.test>"),
+        ("[1]: /notes", r"\[1]: /notes"),
+        ("New!<a href=/_a_>x</a>", r"New\![x](http://site.test/_a_)"),
+        ("<img src=/_a_ alt='_b_ *c*'>", r"![\_b\_ \*c\*](http://site.test/_a_)"),
+    ],
+)
+def test_prose_is_escaped_only_where_it_would_be_markup(html, expected):
+    assert markdown(f"<p>{html}</p>") == expected
+
+
+def test_a_wrapped_heading_before_the_body_stays():
+    name, title = "<div><h2><a href=/>Our firm</a></h2></div>", "<div><div><h2>Ice</h2></div></div>"
+    html = f"<main>{name}{title}<div>{f'<p>{STORY}</p>' * 3}</div></main>"
+    assert text(html).split()[:3] == ["Ice", "The", "harbour"]

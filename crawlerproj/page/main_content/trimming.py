@@ -84,13 +84,15 @@ def _around_the_body(root: Element, sizes: Sizes, around_title: set[Element]) ->
         yield from (each for each in body.itersiblings() if each not in around_title)
         for each in body.itersiblings(preceding=True):
             is_lead = sizes[each].in_paragraphs and body not in around_title
-            if (
-                not is_lead
-                and each not in around_title
-                and each.tag not in (*HEADINGS, "figure", "img")
-            ):
+            is_kept = each in around_title or each.tag in (*HEADINGS, "figure", "img")
+            if not (is_lead or is_kept or _wraps_a_heading(each, sizes)):
                 yield each
         outer = body
+
+
+def _wraps_a_heading(element: Element, sizes: Sizes) -> bool:
+    """Whether it holds a heading and no more. A site's name is a link, and does not count."""
+    return any(0 < sizes[each].prose == sizes[element].total for each in element.iter(*HEADINGS))
 
 
 def _goes_with(body: Element, element: Element, size: Size) -> bool:
