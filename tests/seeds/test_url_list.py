@@ -312,3 +312,18 @@ def test_any_file_gives_entries_or_a_message(read, content):
     with suppress(UsageError):
         for entry in read(content):
             assert entry.encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "example"),
+    [
+        (f"Intranet\nWiki\n{A}\n{B}", "Line 1 of the URL list is taken for a title"),
+        (f"Our pages\nname,url\nx,{A}\ny,{B}", "'Our pages'"),
+        (f"{A} annual report\n{B} (old)", "'annual report'"),
+        (f"URL\n{A} # a comment\n{B}", None),
+        (f"sep=;\nName;Where\nx;{A}\ny;{B}", None),
+    ],
+)
+def test_a_guess_that_leaves_words_out_gets_one_warning(read, caplog, text, example):
+    assert read(text) == [A, B]
+    assert [example in message for message in caplog.messages] == [True] * bool(example)

@@ -1,6 +1,7 @@
 """The URLs in one line or cell of a list, without what people write around them."""
 
 import re
+from collections.abc import Callable
 
 from crawlerproj.core.urls import repair, unwrap
 
@@ -22,8 +23,8 @@ def is_url(cell: str) -> bool:
     return has_scheme(cell) or repair(cell) is not None
 
 
-def urls_in(text: str) -> list[str]:
-    """Text without a URL comes back as it is, to get an error row."""
+def urls_in(text: str, on_note: Callable[[str], None]) -> list[str]:
+    """Text without a URL comes back as it is, to get an error row. `on_note` gets dropped words."""
     if links := _MARKDOWN_LINK.findall(text):
         return links
     text = _TRAILING_COMMENT.split(text, maxsplit=1)[0]
@@ -35,19 +36,22 @@ def urls_in(text: str) -> list[str]:
         # After a "?", a comma and another URL are part of the query.
         if has_scheme(parts[0]) and (text.split() != [text] or "?" not in parts[0]):
             urls = parts
-    return [_without_note(url) for url in urls if url]
+    return [_without_note(url, on_note) for url in urls if url]
 
 
 def _starts_with_url(text: str) -> bool:
     return has_scheme(text[1:]) or any(map(is_url, text.split(maxsplit=1)[:1]))
 
 
-def _without_note(text: str) -> str:
+def _without_note(text: str, on_note: Callable[[str], None]) -> str:
     if not (split := _FIRST_WORD.match(text)):
         return text
     url, words = unwrap(split[1].rstrip(",;:")), split[2]
     is_note = url != split[1] or "\t" in text or not _goes_on(url, words)
-    return url if is_note and is_url(url) else text
+    if not (is_note and is_url(url)):
+        return text
+    on_note(words.strip())
+    return url
 
 
 def _goes_on(url: str, words: str) -> bool:

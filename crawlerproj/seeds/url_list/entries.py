@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
@@ -23,6 +24,21 @@ logger = logging.getLogger(__name__)
 
 _SAMPLE_LINES = 200
 _JUST_A_URL = re.compile(r"(?:https?://|[a-z0-9-]++\.)(?:[!-9;-~]++|:(?!//))++")
+_TITLE = "is taken for a title and left out: %r. Begin a URL with http://, and a title with #"
+_NOTE = "has words after its URL, which are left out: %r. Write a space in a URL as %%20"
+
+
+class _Warnings:
+    """One of each kind, since a list may have a note on every line."""
+
+    def __init__(self) -> None:
+        self._given: set[str] = set()
+
+    def give(self, message: str, row: Row, example: str) -> None:
+        if message not in self._given:
+            self._given.add(message)
+            text = f"Line %d of the URL list {message}. Other such lines get no warning"
+            logger.warning(text, row.number, redact(example)[:60])
 
 
 def read_url_list(source: str) -> Iterator[str]:
@@ -59,32 +75,35 @@ def _open(source: str) -> Iterator[io.BufferedReader]:
 def _entries(texts: Iterable[str]) -> Iterator[str]:
     lines = dropwhile(lambda line: is_blank_or_comment(line[1]), enumerate(texts, 1))
     sample = list(islice(lines, _SAMPLE_LINES))
-    layout = find_layout(sample)
+    layout, warnings = find_layout(sample), _Warnings()
     if layout.separator:
         labelled = layout.header is not None and layout.column > 0
         rows = read_rows(chain(sample, lines), layout.separator, labelled=labelled)
-        yield from _in_rows(rows, layout)
+        yield from _in_rows(rows, layout, warnings)
         return
     for line in chain(sample, lines):
         # A short cut for most lines.
         if _JUST_A_URL.fullmatch(line[1]) and line[0] >= layout.first_line:
             yield line[1]
         else:
-            yield from _in_rows(read_rows([line], None), layout)
+            yield from _in_rows(read_rows([line], None), layout, warnings)
 
 
-def _in_rows(rows: Iterable[Row], layout: Layout) -> Iterator[str]:
+def _in_rows(rows: Iterable[Row], layout: Layout, warnings: _Warnings) -> Iterator[str]:
     for row in rows:
+        if layout.header and row.cells == layout.header.cells:
+            continue
         if row.number < layout.first_line:
-            logger.info("Line %d of the URL list is a title or header", row.number)
-        elif not layout.header or row.cells != layout.header.cells:
+            if not row.text.startswith("sep="):  # Excel's hint at the separator.
+                warnings.give(_TITLE, row, row.text.strip())
+        else:
             cell = _url_cell(row, layout)
             if _JUST_A_URL.fullmatch(cell):
                 yield cell
             elif not cell:
                 logger.warning("Line %d of the URL list has no URL, and is left out", row.number)
             else:
-                yield from urls_in(cell)
+                yield from urls_in(cell, partial(warnings.give, _NOTE, row))
 
 
 def _url_cell(row: Row, layout: Layout) -> str:
