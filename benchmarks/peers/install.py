@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 from benchmarks.harness.console import progress
 from benchmarks.harness.processes import ROOT
@@ -25,7 +26,8 @@ def install_python_peers() -> str:
     stamp, wanted = _VENV / "installed", f"{sys.version}\n{_RELEASE}\n{pins}"
     if not stamp.exists() or stamp.read_text() != wanted:
         _run(sys.executable, "-m", "venv", "--clear", str(_VENV))
-        release = f"crawlerproj[fast] @ git+{ROOT.as_uri()}@{_RELEASE}"
+        # The pip of Python 3.11 refuses a URL that has no host.
+        release = f"crawlerproj[fast] @ git+file://localhost{quote(str(ROOT))}@{_RELEASE}"
         _run(PEER_PYTHON, "-m", "pip", "install", "--quiet", "-r", str(_REQUIREMENTS), release)
         stamp.write_text(wanted)
     return ", ".join(pins.split()).replace("==", " ")
