@@ -127,7 +127,7 @@ class Login:
                 holder[key] = current.partition(b"=")[2].decode(errors="replace")
 
     def current_token(self, token: bytes) -> bytes:
-        """Return what the login that gave a header's value, or a cookie's `name=value`, gives now."""
+        """Return what the login gives now for a header's value, or a cookie's `name=value`."""
         return self._tokens.get(self._roles.get(digest(token.hex()).hex(), ""), token)
 
     def note_end_of_start(self) -> None:
@@ -209,7 +209,7 @@ def _posts_a_login(request: Request) -> bool:
 
 
 def _secrets_in(request: Request) -> Iterator[tuple[bytes, bytes]]:
-    """Yield names and tokens. Another cookie may choose the page, as that of a shop's branch does."""
+    """Yield names and tokens. Other cookies may choose the page, such as a shop's branch."""
     for name, values in request.headers.items():
         if values and is_secret_name(name.decode("latin-1")):
             yield name, values[0]

@@ -3,6 +3,7 @@
 import json
 
 from tests.support import page
+from tests.support.cli import scrapy
 
 SITEMAP = "<urlset><url><loc>{}</loc><changefreq>never</changefreq></url></urlset>"
 

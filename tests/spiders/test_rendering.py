@@ -216,7 +216,8 @@ async def test_files_are_fetched_once_a_round_and_archived_as_sent(crawl, serve,
     site.log.clear()
     site.routes["/price"] = status(200, {"Cache-Control": "no-store"}, "dear")
     await crawl("site", RECRAWL_AFTER=0, **given)
-    assert site.log.hits() == once | {"/price": 3, "/robots.txt": 1}
+    # The round ends on changed pages, so the start page is asked whether the site still works.
+    assert site.log.hits() == once | {"/": 2, "/price": 3, "/robots.txt": 1}
     assert "if-none-match" in site.log.to("/a")[0].headers
     assert {texts(tmp_path)[each].strip() for each in rendered} == {f"{PROSE} dear"}
 
