@@ -22,7 +22,7 @@ from crawlerproj.scope.build import NO_BASE
 from crawlerproj.scope.domain_hosts import TOO_MANY_HOSTS
 from crawlerproj.scope.filters import www_twin
 from crawlerproj.scope.limits import REPEATING, TOO_DEEP, TOO_LONG
-from crawlerproj.scope.session import LOGIN_EXPIRED
+from crawlerproj.scope.session import LOGIN_EXPIRED, TO_THE_LOGIN
 from crawlerproj.scope.traps import TRAP
 
 _LIMITS = (TRAP, TOO_DEEP, TOO_LONG, REPEATING, TOO_MANY_HOSTS)
@@ -117,8 +117,9 @@ class Coverage:
         end, missing = self._graph.start, self._graph.missing_page
         if end is None or is_login(self._start):
             return False
-        is_refused = end.visit is not None and end.visit.status == 401
-        return is_refused or is_login(end.link.url) or bool(missing and missing.notice == LOGIN)
+        visit = end.visit
+        is_refused = visit and (visit.status == 401 or TO_THE_LOGIN in (visit.error or ""))
+        return bool(is_refused or is_login(end.link.url) or (missing and missing.notice == LOGIN))
 
     def _closed_pages(self) -> int:
         """Count the pages that ask for a login."""

@@ -23,6 +23,7 @@ from crawlerproj.http.redirects import redirect_target
 from crawlerproj.page.content import Content
 from crawlerproj.page.identity import Identity
 from crawlerproj.scope.actions import is_login
+from crawlerproj.scope.session import TO_THE_LOGIN
 
 _PERMANENT = (301, 308)
 
@@ -134,7 +135,7 @@ def _redirected(reply: Reply, target: str, good: Visit | None) -> Answer:
     if place == before:
         return Answer()
     if good and not before and is_login(target) and not is_login(reply.url):
-        detail = f"to the login page {place}"
+        detail = f"{TO_THE_LOGIN} {place}"
         raise failure(FailureKind.BAD_REDIRECT, detail, status=reply.status)
     if reply.status in _PERMANENT:  # It has moved.
         return Answer()

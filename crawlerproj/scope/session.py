@@ -11,6 +11,8 @@ from crawlerproj.scope.scopes import Scope
 logger = logging.getLogger(__name__)
 
 LOGIN_EXPIRED = "the login has expired"
+TO_THE_LOGIN = "to the login page"
+"""In the error of a page that worked, and now redirects there."""
 _SIGNS_NEEDED = 3
 _MAY_BE_EITHER = re.compile(r"log|sign|abmelden|connexion|sesi|session", re.IGNORECASE)
 

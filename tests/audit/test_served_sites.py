@@ -124,7 +124,7 @@ BAD_DAYS = {
     "503": {"*": 503},
     "maintenance": {"*": MAINTENANCE},
     "login": {"/login": LOGIN, "*": redirect("/login")},
-    "login in place": {"*": LOGIN},
+    "login in place": {"*": status(200, {"Content-Type": "text/html"}, LOGIN)},
     "401": {"*": 401},
 }
 
