@@ -14,7 +14,7 @@ crawl: .venv/crawl-ready
 	@echo "The rows are in $(OUT)"
 
 test: .venv/dev-ready
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .
@@ -45,6 +45,7 @@ $(BIN)/pip:
 	$(BIN)/pip install -q -r requirements.txt -e ".[fast]"
 	@touch $@
 
+# Most modules of the large libraries are never imported, so none is compiled ahead.
 .venv/dev-ready: pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/pip install -q -r requirements.txt -e ".[dev]"
+	$(BIN)/pip install -q --no-compile -r requirements.txt -e ".[dev]"
 	@touch $@
