@@ -156,11 +156,11 @@ class RedisJob(Job):
 
     def crash(self, driver: Driver) -> None:
         """Say no farewell, and skip ahead to the end of the lease."""
-        self.expire(driver)
         frontier = driver.frontier
         heartbeat, frontier._heartbeat = frontier._heartbeat, None
         heartbeat.get_loop().call_soon_threadsafe(heartbeat.cancel)
         driver.close()
+        self.expire(driver)  # Last, or a heartbeat on its way would renew the lease.
 
     def expire(self, driver: Driver) -> None:
         """Make Redis see the end of a worker's lease, without the worker's knowing."""
