@@ -24,6 +24,9 @@ from crawlerproj.frontier.model import (
 )
 from crawlerproj.frontier.orders import Order
 
+ARCHIVE_FOLDER = "warc"
+"""Where a job folder keeps its archive, unless `CONTENT_STORE` names another place."""
+
 
 class JobLostError(CrawlerError):
     """The store has lost the job, or part of it, so that a resume cannot help."""

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from crawlerproj.core.errors import UsageError
 from crawlerproj.frontier.jobs import is_shared
+from crawlerproj.frontier.protocol import ARCHIVE_FOLDER
 
 logger = logging.getLogger(__name__)
 
 STORE_NOTE = "content_store"
-_DEFAULT_STORE = "warc"
 
 
 def choose_job(frontier_url: object, folder: object, spider_name: str) -> str:
@@ -55,7 +55,7 @@ def choose_store(job: str, wanted: object, remembered: str | None) -> str:
                 "a shared crawl needs CONTENT_STORE, a folder or s3:// URL that all workers "
                 "reach, or WARC_ENABLED=0"
             )
-        return remembered or _DEFAULT_STORE
+        return remembered or ARCHIVE_FOLDER
     store = str(wanted).rstrip("/") or "/"
     if "://" not in store:
         path = Path(store).expanduser().resolve()

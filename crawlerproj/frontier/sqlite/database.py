@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crawlerproj.core.errors import CrawlerError, UsageError, describe
 from crawlerproj.frontier.model import State
-from crawlerproj.frontier.protocol import NewerFormatError
+from crawlerproj.frontier.protocol import ARCHIVE_FOLDER, NewerFormatError
 from crawlerproj.frontier.sqlite import lock, order_log
 
 FILE_NAME = "job.sqlite"
@@ -19,7 +19,6 @@ WAITING, DONE, REFUSED, SKIPPED = range(len(STATES))
 
 _APPLICATION_ID = int.from_bytes(b"crwl")
 _SCRAPY_JOBDIR_FILES = ("requests.queue", "requests.seen", "spider.state")
-_ARCHIVE = "warc"
 _MB, _PAGE_SIZE = 2**20, 4096
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
@@ -42,7 +41,7 @@ def make_folder(folder: Path) -> None:
     _refuse_orphaned_archive(folder)
     _make_private(folder)
     if folder.stat().st_mode & 0o077:  # The folder is not ours to close, so each part is closed.
-        _make_private(folder / _ARCHIVE)
+        _make_private(folder / ARCHIVE_FOLDER)
         # SQLite gives its -wal and -shm the mode of the database.
         for name in (lock.FILE_NAME, order_log.FILE_NAME, FILE_NAME):
             (folder / name).touch(0o600)
@@ -50,7 +49,7 @@ def make_folder(folder: Path) -> None:
 
 def remove_folder(folder: Path) -> None:
     """Remove what is left of `make_folder`, if it is empty."""
-    for each in (folder / _ARCHIVE, folder):
+    for each in (folder / ARCHIVE_FOLDER, folder):
         with suppress(OSError):
             each.rmdir()
 
@@ -148,10 +147,10 @@ def _is_new(connection: sqlite3.Connection, folder: Path) -> bool:
 
 
 def _refuse_orphaned_archive(folder: Path) -> None:
-    if any(folder.glob(f"{_ARCHIVE}/*.warc.gz*")):
+    if any(folder.glob(f"{ARCHIVE_FOLDER}/*.warc.gz*")):
         raise CrawlerError(
             f"{folder} holds the archive of a job that was deleted or has lost its {FILE_NAME}: "
-            f"move or remove {folder / _ARCHIVE}, or use another folder"
+            f"move or remove {folder / ARCHIVE_FOLDER}, or use another folder"
         )
 
 
