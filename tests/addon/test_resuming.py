@@ -136,25 +136,6 @@ class Bearer(scrapy.Spider):
 """
 
 
-def test_stored_requests_get_the_token_of_the_new_login(serve, tmp_path):
-    tokens = []
-
-    def answer(request):
-        if request.method == "POST":
-            tokens.append(str(len(site.log)))
-            return tokens[-1]
-        is_member = tokens and request.headers.get("authorization") == f"Bearer {tokens[-1]}"
-        return "member" if is_member else "guest"
-
-    site = serve(answer)
-    (tmp_path / "mine.py").write_text(BEARER)
-    words = ("runspider", "mine.py", f"-asite={site.url()}", "-sJOBDIR=job", "-O", "items.jsonl")
-    for pages in (2, 1, 0):
-        scrapy(*words, f"-sCLOSESPIDER_PAGECOUNT={pages}", cwd=tmp_path, env=in_project())
-    assert len(tokens) == 3
-    assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * 3
-
-
 TOKEN_IN_COOKIES = """
 import scrapy
 class Member(scrapy.Spider):
@@ -172,22 +153,33 @@ class Member(scrapy.Spider):
 """
 
 
-def test_a_token_in_cookies_is_renewed_too(serve, tmp_path):
+@pytest.mark.parametrize(
+    ("spider", "header", "prefix", "limits", "items"),
+    [
+        (BEARER, "authorization", "Bearer ", (2, 1, 0), 3),
+        (TOKEN_IN_COOKIES, "cookie", "sid=", (2, 0), 4),
+    ],
+    ids=["in a header", "in cookies"],
+)
+def test_stored_requests_get_the_token_of_the_new_login(
+    serve, tmp_path, spider, header, prefix, limits, items
+):
     tokens = []
 
     def answer(request):
         if request.method == "POST":
             tokens.append(str(len(site.log)))
             return tokens[-1]
-        return "member" if tokens and request.headers.get("cookie") == f"sid={tokens[-1]}" else "no"
+        is_member = tokens and request.headers.get(header) == prefix + tokens[-1]
+        return "member" if is_member else "guest"
 
     site = serve(answer)
-    (tmp_path / "mine.py").write_text(TOKEN_IN_COOKIES)
+    (tmp_path / "mine.py").write_text(spider)
     words = ("runspider", "mine.py", f"-asite={site.url()}", "-sJOBDIR=job", "-O", "items.jsonl")
-    for pages in (2, 0):
+    for pages in limits:
         scrapy(*words, f"-sCLOSESPIDER_PAGECOUNT={pages}", cwd=tmp_path, env=in_project())
-    assert len(tokens) == 2
-    assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * 4
+    assert len(tokens) == len(limits)
+    assert read_jsonl(tmp_path / "items.jsonl") == [{"price": "member"}] * items
 
 
 LATE_LOGIN = """
