@@ -177,7 +177,10 @@ class Frontier(Protocol):
         """Put unfinished leases back in their old places. No grant follows: just lease again."""
 
     async def originals(self, content_hashes: Collection[str]) -> dict[str, Capture]:
-        """The stored payloads among these hashes."""
+        """The stored payloads among these hashes.
+
+        On Redis, a crash can lose those of the last `finish`, which costs one more copy of each.
+        """
 
     async def finish(
         self,

@@ -279,9 +279,10 @@ def test_the_first_reusable_capture_is_the_original(frontier, restart):
     frontier.finish(
         [Outcome(leases[n], visit(capture=each)) for n, each in enumerate(captures)], []
     )
+    hashes = {first.content_hash, void.content_hash}
+    assert frontier.originals(hashes) == {first.content_hash: first}  # Now no crash can lose it.
     frontier = restart(frontier)
     assert frontier.finish([Outcome(leases[5], visit(capture=void))], []) == [False]
-    hashes = {first.content_hash, void.content_hash}
     assert frontier.originals(hashes) == {first.content_hash: first}
 
 

@@ -88,7 +88,7 @@ def test_a_job_on_redis_can_be_used_after_a_kill_after_each_call(redis_server):
 
             async def run_and_die(commands, run=connection.run, calls=calls, last_call=last_call):
                 replies = await run(commands)
-                if next(calls) >= last_call:  # The heartbeat makes calls too.
+                if next(calls) >= last_call:
                     raise CrawlerError("killed")
                 return replies
 

@@ -204,6 +204,7 @@ class RedisFrontier:
                 await self._connection.close()
 
     async def _beat(self) -> None:
+        await asyncio.sleep(self._heartbeat_seconds)  # Joining was the first beat.
         while True:
             pause = asyncio.sleep(self._heartbeat_seconds)
             beats = self._membership.renew(), self._holds.renew()
