@@ -1,5 +1,6 @@
 """The transports for a build, which answer in the place of the site that it will be."""
 
+from contextlib import suppress
 from http import HTTPStatus
 from mimetypes import MimeTypes
 from pathlib import Path
@@ -9,12 +10,16 @@ from scrapy.http import Response
 
 from crawlerproj.core.canonical import canonical
 from crawlerproj.core.errors import UsageError
+from crawlerproj.core.failures import FetchError
 from crawlerproj.core.reply import BodyPlan, Reply, plan_body
 from crawlerproj.core.urls import origin, request_target, resolve_header, without_fragment
 from crawlerproj.engine.messages import as_response, url_of
 from crawlerproj.engine.transport import Transport
+from crawlerproj.http.content_coding import decode_body
 from crawlerproj.politeness.clock import Turn
 from crawlerproj.scope.build import Build, cannot_read
+
+_ABOUT_THE_BYTES = ("content-encoding", "content-length")
 
 
 class FolderTransport(Transport):
@@ -62,10 +67,11 @@ class FolderTransport(Transport):
 class PreviewTransport(Transport):
     """Asks the preview server, by another transport, and gives its answer the asked URL."""
 
-    def __init__(self, build: Build, address: str, network: Transport) -> None:
+    def __init__(self, build: Build, address: str, network: Transport, max_size: int) -> None:
         self._build = build
         self._address = address
         self._network = network
+        self._max_size = max_size
 
     async def exchange(self, request: Request, turn: Turn) -> tuple[Response, Reply]:
         url, build = url_of(request), self._build
@@ -80,7 +86,19 @@ class PreviewTransport(Transport):
                 (name, self._published(value) if name.lower() == "location" else value)
                 for name, value in reply.headers
             ]
+            self._publish_body(reply)
         return as_response(request, reply), reply
+
+    def _publish_body(self, reply: Reply) -> None:
+        """A development server names itself in links and sitemaps, where the site will not."""
+        if reply.media_type.endswith(("html", "xml", "text/plain")):
+            with suppress(FetchError):  # Whoever reads the body reports that.
+                served = decode_body(reply, self._max_size)
+                if (published := self._build.published_text(served)) != served:
+                    reply.body = published
+                    reply.headers = [
+                        each for each in reply.headers if each[0].lower() not in _ABOUT_THE_BYTES
+                    ]
 
     def _published(self, location: str) -> str:
         """Return where a redirect of the preview server will lead on the site."""

@@ -114,7 +114,9 @@ class Sender:
         address = build.preview_url(url) if build else None
         handler = engine_of(self.crawler).handler_for(address or url)
         network = handler if isinstance(handler, Transport) else self.other_handlers
-        return PreviewTransport(build, address, network) if build and address else network
+        if build and address:
+            return PreviewTransport(build, address, network, self.options.max_size)
+        return network
 
     def _is_elsewhere(self, url: str, host: str) -> bool:
         if build := self.spec.scope.build:

@@ -1,6 +1,7 @@
 """A site before it is deployed: a folder or a preview server, and the address that it will have."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,6 +47,14 @@ class Build:
         if self.preview and f"{url.partition('?')[0]}/".startswith(self.preview):
             return self.base + url[len(self.preview) - 1 :].removeprefix("/")
         return url
+
+    def published_text(self, text: bytes) -> bytes:
+        """Return the text with the base wherever it names the preview server."""
+        if not self.preview or origin(self.preview) == origin(self.base):
+            return text
+        place = re.escape(self.preview.partition(":")[2][:-1])
+        address = rf"(?:https?:|(?<!:)){place}(?![\w.:@%~-])"
+        return re.sub(address.encode(), lambda _: self.base[:-1].encode(), text)
 
     def file_of(self, url: str) -> str | None:
         """Return the file that a static host would give, relative to the folder."""

@@ -1,9 +1,11 @@
 """Audits of a site before it is deployed: as a folder, and through a preview server."""
 
+import gzip
 import json
 
 import pytest
 
+from crawlerproj.scope.build import Build
 from tests.audit.audited import links
 from tests.support import hang, need, page, redirect, status
 
@@ -117,6 +119,30 @@ async def test_a_preview_server_answers_for_what_is_under_the_base(serve, audit)
     assert live.log.targets() == ["/v1/"]
     assert {"authorization", "cookie"}.isdisjoint(outside.headers)
     assert {"authorization", "cookie"} <= set(preview.log.to("/guide/")[0].headers)
+
+
+async def test_a_preview_server_that_names_itself_is_read_whole(serve, audit):
+    preview = serve({})
+    own = preview.url("")
+    zipped = {"Content-Type": "text/html", "Content-Encoding": "gzip"}
+    preview.routes |= {
+        "/robots.txt": status(200, {"Content-Type": "text/plain"}, f"Sitemap: {own}/map"),
+        "/map": status(200, {"Content-Type": "application/xml"}, f"{own}/listed\n"),
+        "/": page(f"{own}/linked", own),
+        "/linked": status(200, zipped, gzip.compress(f"<a href={own[5:]}/deep>a</a>".encode())),
+        "/deep": page("gone"),
+        "/listed": page("lost"),
+    }
+    found = await audit(preview, base="https://docs.test/v2/")
+    assert sorted(found.errors) == ["/gone", "/lost"]
+    assert found.found_on("/gone") == [("/deep", "")]
+
+
+def test_only_the_preview_servers_own_address_stands_for_the_base():
+    build = Build("https://a.test/v2/", preview="http://b.test:80/docs/")
+    others = b"http://b.test:80/docs-old http://b.test:800/docs/ ws://b.test:80/docs/ /docs/"
+    assert build.published_text(others) == others
+    assert build.published_text(b'"http://b.test:80/docs?q"') == b'"https://a.test/v2?q"'
 
 
 @pytest.mark.parametrize(
