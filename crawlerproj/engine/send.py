@@ -222,7 +222,7 @@ class Sender:
             self._waiting.remove(task)
 
     def _name_slot(self, request: Request, host: str) -> None:
-        slot = request.meta.setdefault("download_slot", host)
+        slot = request.meta["download_slot"] = request.meta.get("download_slot") or host
         if slot != host and not self._warned_of_slots and "redirect_urls" not in request.meta:
             self._warned_of_slots = True
             logger.warning('meta["download_slot"] is overruled: requests are paced by hostname')

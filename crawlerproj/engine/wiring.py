@@ -256,7 +256,10 @@ def _options(crawler: Crawler) -> Options:
 def _spec(crawler: Crawler) -> JobSpec:
     spider = crawler.spider or crawler.spidercls  # `scrapy shell` makes its spider later.
     spec = getattr(spider, "job_spec", None)
-    return spec if isinstance(spec, JobSpec) else JobSpec(identity={"spider": spider.name})
+    if isinstance(spec, JobSpec):
+        return spec
+    # A project's own tests may build a crawler for a base class, which has no name.
+    return JobSpec(identity={"spider": getattr(spider, "name", "")})
 
 
 def _is_trial(crawler: Crawler) -> bool:

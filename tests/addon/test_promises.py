@@ -9,8 +9,9 @@ from typing import ClassVar
 
 import pytest
 from pytest_twisted import ensureDeferred
-from scrapy import Request, signals
+from scrapy import Request, Spider, signals
 from scrapy.extensions.feedexport import FeedExporter
+from scrapy.utils.test import get_crawler
 
 from crawlerproj.archive import open_archive
 from crawlerproj.frontier.jobs import read_job
@@ -45,6 +46,27 @@ async def test_scrapys_own_handler_keeps_to_crawl_delay_and_retry_after(shop, tm
     assert len(targets) == 8 and "/busy.txt" in targets and "/private/a" not in targets
     assert min(gaps) > 0.095
     assert gaps[targets.index("/busy")] > 0.99
+
+
+@ensureDeferred
+async def test_a_slot_of_none_is_the_host_as_in_scrapy(shop, tmp_path, caplog):
+    class Slotless(Shopper):
+        name = "slotless"
+
+        async def start(self):
+            yield Request(shop.url("/list/1"), meta={"download_slot": None})
+
+        def parse(self, response):
+            yield {"slot": response.meta["download_slot"]}
+
+    ran = await run_spider(Slotless, shop, tmp_path)
+    assert ran.items == [json.dumps({"slot": shop.hosts[0]})]
+    assert "overruled" not in caplog.text
+
+
+def test_a_projects_test_can_build_a_crawler_for_a_nameless_spider(tmp_path):
+    crawler = get_crawler(Spider, {"ADDONS": {"crawlerproj.Addon": 100}, "JOBDIR": str(tmp_path)})
+    assert crawler.settings["SCHEDULER"].startswith("crawlerproj.")
 
 
 @ensureDeferred
