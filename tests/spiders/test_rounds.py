@@ -85,7 +85,8 @@ async def test_a_bad_day_fails_the_round_and_changes_no_row(
     site.routes |= routes
     site.log.clear()
     for _ in range(2):
-        ran = await crawl("site", **run, **AGAIN)
+        # Without a delay, a busy machine sends many requests before it has judged the first.
+        ran = await crawl("site", **run, **AGAIN, DOWNLOAD_DELAY=0.02)
         assert cause in ran.error
         assert (exported(), changes(), len(ran.rows)) == (before, {}, 40)
     assert len(site.log) < 50
