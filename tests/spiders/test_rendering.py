@@ -149,7 +149,8 @@ async def test_the_browsers_requests_keep_every_rule(crawl, serve, tmp_path):
     ], username: 'u', credential: 'p'}}]}});
     peer.createDataChannel(''); peer.setLocalDescription();
     document.cookie = 'mine=1';
-    const impatience = new AbortController(); setTimeout(() => impatience.abort(), 900);
+    for (let n = 0; n < 10; n++) fetch('/ahead', {{method: 'POST'}});  // /data outwaits its timer.
+    const impatience = new AbortController(); setTimeout(() => impatience.abort(), 2400);
     fetch('/data', {{signal: impatience.signal}}).then(r => r.text())
         .then(text => v.innerHTML = text + ' ' + document.cookie + '<a href=/next></a>')</script>"""
     cookies = ["open=1", "hidden=1; HttpOnly", "elsewhere=1; Path=/other"]
@@ -170,7 +171,7 @@ async def test_the_browsers_requests_keep_every_rule(crawl, serve, tmp_path):
     await crawl("site", start_url=site.url(), render=1, deny="denied", **login, **pace)
 
     expected = "/ /big /data /frame /from-frame /from-worker /next /start /to-secret /worker.js"
-    assert set(site.log.targets(robots=False)) - {"/shared.js"} == set(expected.split())
+    assert set(site.log.targets(robots=False)) - {"/shared.js"} == {"/ahead", *expected.split()}
     assert min(site.log.gaps()) > 0.24
     assert all("authorization" in request.headers for request in site.log)
     assert site.connections == len({request.connection for request in site.log})
