@@ -38,6 +38,9 @@ class Reply:
     def header_values(self, name: str) -> list[str]:
         return [value for key, value in self.headers if key.lower() == name]
 
+    def headers_without(self, *names: str) -> Headers:
+        return [pair for pair in self.headers if pair[0].lower() not in names]
+
     def body_hash(self) -> str:
         """SHA-256, in hex."""
         return hashlib.sha256(self.body).hexdigest()

@@ -19,8 +19,6 @@ from crawlerproj.http.content_coding import decode_body
 from crawlerproj.politeness.clock import Turn
 from crawlerproj.scope.build import Build, cannot_read
 
-_ABOUT_THE_BYTES = ("content-encoding", "content-length")
-
 
 class FolderTransport(Transport):
     """Answers as a static host does. No server sees it, so it starts no gap at the host's clock.
@@ -96,9 +94,7 @@ class PreviewTransport(Transport):
                 served = decode_body(reply, self._max_size)
                 if (published := self._build.published_text(served)) != served:
                     reply.body = published
-                    reply.headers = [
-                        each for each in reply.headers if each[0].lower() not in _ABOUT_THE_BYTES
-                    ]
+                    reply.headers = reply.headers_without("content-encoding", "content-length")
 
     def _published(self, location: str) -> str:
         """Return where a redirect of the preview server will lead on the site."""

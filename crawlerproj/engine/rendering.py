@@ -17,7 +17,7 @@ from crawlerproj.core.capture import Exchange
 from crawlerproj.core.charset import decode_html
 from crawlerproj.core.errors import CrawlerError, UsageError
 from crawlerproj.core.failures import FailureKind, FetchError, failure
-from crawlerproj.core.reply import BodyPlan, Headers, Reply
+from crawlerproj.core.reply import BodyPlan, Reply
 from crawlerproj.core.result import timestamp
 from crawlerproj.core.urls import without_fragment
 from crawlerproj.engine.conditional import without_conditions
@@ -134,7 +134,7 @@ class Renderer:
             raise failure(FailureKind.TOO_LARGE, detail, status=page.status)
         reply = _with_body(page, body, "text/html; charset=utf-8")
         if not options.archiving:  # Then a 304 would leave nothing to render.
-            reply.headers = _without(reply.headers, "etag", "last-modified")
+            reply.headers = reply.headers_without("etag", "last-modified")
         if rendered.moves_to:
             reply.headers.insert(0, ("Refresh", f"0; url={rendered.moves_to}"))
         served.fetched_at, served.is_side = timestamp(), True
@@ -211,9 +211,5 @@ class Renderer:
 
 
 def _with_body(reply: Reply, body: bytes, content_type: str) -> Reply:
-    headers = [*_without(reply.headers, *_OF_THE_BODY), ("Content-Type", content_type)]
+    headers = [*reply.headers_without(*_OF_THE_BODY), ("Content-Type", content_type)]
     return replace(reply, headers=headers, body=body)
-
-
-def _without(headers: Headers, *names: str) -> Headers:
-    return [pair for pair in headers if pair[0].lower() not in names]

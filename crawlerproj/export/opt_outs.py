@@ -48,7 +48,7 @@ def with_current_headers(reply: Reply, record: Record) -> Reply:
     """Put the opt-out headers that a 304 has brought since in place of the archived ones."""
     lines = (record.visit and record.visit.opt_out_headers) or ()
     current = [(name, value) for name, _, value in (line.partition(": ") for line in lines)]
-    kept = [header for header in reply.headers if header[0].lower() not in dict(current)]
+    kept = reply.headers_without(*dict(current))
     return replace(reply, headers=kept + current)
 
 

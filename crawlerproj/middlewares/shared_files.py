@@ -65,7 +65,7 @@ class SharedFilesMiddleware:
         self._recent.move_to_end(name)
         if LINK in request.meta:
             draft.exchange = Exchange(replace(reply, url=request.url), {}, "", "")
-        headers = as_headers([pair for pair in reply.headers if pair[0].lower() != "set-cookie"])
+        headers = as_headers(reply.headers_without("set-cookie"))
         return Response(request.url, reply.status, headers, reply.body, flags=["cached"])
 
     def process_response(self, request: Request, response: Response) -> Response:
