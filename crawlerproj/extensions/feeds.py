@@ -63,7 +63,7 @@ class FeedsFromTheJob(FeedExporter):
             raise UsageError(f"FEEDS must give an object of options for {redact(uri)}")
         format = options.get("format") or Path(uri).suffix.removeprefix(".")
         fields = options.get("fields") or settings.getdictorlist("FEED_EXPORT_FIELDS") or ()
-        name = (self.crawler.spider or self.crawler.spidercls).name
+        name = getattr(self.crawler.spider or self.crawler.spidercls, "name", "")
         path = _target(uri).replace("%(name)s", name)
         is_file = "://" not in path and "%(" not in path.replace("%(time)s", "")
         is_plain = set(options) <= _OWN_OPTIONS and not isinstance(fields, dict)

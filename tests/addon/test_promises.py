@@ -65,7 +65,8 @@ async def test_a_slot_of_none_is_the_host_as_in_scrapy(shop, tmp_path, caplog):
 
 
 def test_a_projects_test_can_build_a_crawler_for_a_nameless_spider(tmp_path):
-    crawler = get_crawler(Spider, {"ADDONS": {"crawlerproj.Addon": 100}, "JOBDIR": str(tmp_path)})
+    outputs = {"JOBDIR": str(tmp_path), "FEEDS": {str(tmp_path / "items.json"): {}}}
+    crawler = get_crawler(Spider, {"ADDONS": {"crawlerproj.Addon": 100}, **outputs})
     assert crawler.settings["SCHEDULER"].startswith("crawlerproj.")
 
 
