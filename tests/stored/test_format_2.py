@@ -115,13 +115,13 @@ def test_a_killed_job_opens_whole_and_resumes_where_it_was(stored, originals, ba
     assert_same_status(job, job.folder)
     job.resume(exit_code=1 if recipe == "audit" else 0)  # The site has broken links.
     needed, done = (pages(read_json(each / "answered.json")) for each in (whole, job.folder))
-    asked, left = pages(job.log.targets()), needed - done
-    if recipe in WITHOUT_RECRAWL:
-        # A later round may check the whole site, by the start URL and the latest page that worked.
-        assert set(asked) - set(left) <= {f"{SITE}/", f"{SITE}/home", f"{SITE}/guide"}
-        assert (asked - left).total() <= 4
-        asked &= left
-    assert asked == left
+    asked = job.log.targets()
+    if recipe in WITHOUT_RECRAWL:  # A check of the whole site asks for pages without validators.
+        asked = [r.target for r in job.log if "if-none-match" in r.headers or "story" in r.target]
+        checks = pages(job.log.targets()) - pages(asked)
+        assert set(checks) - set(asked) <= {f"{SITE}/", f"{SITE}/home", f"{SITE}/guide"}
+        assert checks.total() <= 4
+    assert pages(asked) == needed - done
     times = ("fetched_at", "duration_ms")
     assert_same_rows(job.export(), read_jsonl(whole / "rows.jsonl"), ignoring=times)
     if skips := read_jsonl(whole / "skipped.jsonl"):
